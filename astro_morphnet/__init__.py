@@ -1,0 +1,1 @@
+"""Hubble types with calibrated uncertainties for galaxy tables."""

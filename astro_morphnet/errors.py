@@ -1,0 +1,59 @@
+"""The package's exceptions. Each message names the cause and the cure."""
+
+__all__ = [
+    "ColumnError",
+    "LabelError",
+    "ModelFileError",
+    "MorphnetError",
+    "MorphnetWarning",
+    "OptionError",
+    "OutputExistsError",
+    "PluginError",
+    "ReadError",
+    "TrainingError",
+    "WriteError",
+]
+
+
+class MorphnetError(Exception):
+    """Base of every error that bad input or a bad option raises."""
+
+
+class OptionError(MorphnetError, ValueError):
+    """An argument has a value that cannot be used."""
+
+
+class ColumnError(MorphnetError, ValueError):
+    """A column is absent, ambiguous, unusable or in the way."""
+
+
+class LabelError(MorphnetError, ValueError):
+    """Labels cannot be read in the scheme asked for."""
+
+
+class TrainingError(MorphnetError, RuntimeError):
+    """The data cannot train a model, or training diverged."""
+
+
+class PluginError(MorphnetError, LookupError):
+    """A plugin is absent or broken."""
+
+
+class ReadError(MorphnetError, OSError):
+    """A file cannot be read as a table."""
+
+
+class ModelFileError(ReadError):
+    """A model file is absent, damaged or from a later release."""
+
+
+class WriteError(MorphnetError, OSError):
+    """A result cannot be written."""
+
+
+class OutputExistsError(WriteError, FileExistsError):
+    """Writing would replace a file without leave."""
+
+
+class MorphnetWarning(UserWarning):
+    """The call worked, but with something the user should know."""

@@ -4,21 +4,62 @@ import os
 import sys
 from typing import Any
 
-from astropy.table import Table
+import numpy as np
+from astropy.table import Column, Table
 
 from ..errors import OptionError
+from .columns import make_column, plain_table, unique_names
 from .reading import read
 
 __all__ = ["as_table"]
 
 
 def as_table(data: Any) -> Table:
-    """Give the Table that `data` holds or names."""
+    """Give the Table that `data` is, holds or names.
+
+    Parameters
+    ----------
+    data : astropy.table.Table, pandas.DataFrame, str or path-like
+        A Table or QTable is returned itself. A DataFrame is copied, with its missing values
+        masked and its named index levels as the first columns. A path goes to `read`.
+
+    Returns
+    -------
+    astropy.table.Table
+
+    Raises
+    ------
+    OptionError
+        If `data` is of any other type.
+    """
     if isinstance(data, Table):
         return data
     if isinstance(data, str | os.PathLike):
         return read(data)
-    pandas = sys.modules.get("pandas")
+    pandas = sys.modules.get("pandas")  # a DataFrame cannot exist before pandas is imported
     if pandas is not None and isinstance(data, pandas.DataFrame):
-        return Table.from_pandas(data)
-    raise OptionError(f"data must be a Table, a DataFrame or a path, not {type(data).__name__}.")
+        return _from_frame(data)
+    raise OptionError(
+        f"data must be an astropy Table, a pandas DataFrame or a path, not {type(data).__name__}."
+    )
+
+
+def _from_frame(frame: Any) -> Table:
+    levels = [
+        frame.index.get_level_values(level)
+        for level, name in enumerate(frame.index.names)
+        if name is not None and name not in frame.columns
+    ]
+    series = [*levels, *(values for _, values in frame.items())]
+    names = unique_names(str(values.name) for values in series)
+    columns = [_from_series(values) for values in series]
+    return plain_table(Table(columns, names=names or None, copy=False))
+
+
+def _from_series(series: Any) -> Column:
+    # Converted with its gaps, a nullable or categorical integer would pass through float.
+    mask = np.array(series.isna())
+    present = series[~mask].to_numpy()
+    values = np.zeros(len(series), present.dtype)
+    values[~mask] = present
+    return make_column(values, mask)

@@ -1,0 +1,27 @@
+"""A file's bytes and text."""
+
+from pathlib import Path
+
+from astropy.utils.data import get_readable_fileobj
+
+__all__ = ["as_text", "load"]
+
+
+def load(path: Path) -> bytes:
+    """Give the content of a local file, decompressed."""
+    with get_readable_fileobj(path.absolute(), encoding="binary") as file:
+        return file.read()
+
+
+def as_text(content: bytes) -> str:
+    """Decode UTF-8, with or without a byte-order mark."""
+    try:
+        # NUL is valid UTF-8, but marks UTF-16 or a binary file.
+        if b"\0" not in content:
+            return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        pass
+    raise ValueError(
+        "it is not FITS, Parquet, VOTable, .npy or UTF-8 text. "
+        "Save it as one of those (in a spreadsheet, as CSV UTF-8)"
+    )

@@ -1,0 +1,75 @@
+"""What FITS and VOTable have no place for, kept in the file as one JSON text."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from .columns import mask_of, parse_unit, with_values
+
+__all__ = ["NOTES_KEY", "Notes", "jsonable", "restore"]
+
+NOTES_KEY = "MNNOTES"
+
+
+class Notes:
+    """Collects the meta and column attributes that `restore` puts back."""
+
+    def __init__(self) -> None:
+        self.meta: dict[Any, Any] = {}
+        self.columns: dict[str, dict[str, str]] = {}
+
+    def add(self, column: str, **attributes: str) -> None:
+        """Note the true ``name``, ``unit``, ``description`` or ``dtype`` of a stored column."""
+        self.columns.setdefault(column, {}).update(attributes)
+
+    def move_unit(self, column: Any, dialect: str) -> None:
+        """Take the unit off a column if the format cannot spell it."""
+        if column.unit is None:
+            return
+        try:
+            spelling = column.unit.to_string(dialect)
+            if spelling.isascii() and parse_unit(spelling, dialect) == column.unit:
+                return
+        except (ValueError, TypeError):
+            pass
+        self.add(column.name, unit=column.unit.to_string())
+        column.unit = None
+
+    def dump(self) -> str:
+        """Give ASCII JSON, or "" if there is nothing to keep."""
+        if not self.meta and not self.columns:
+            return ""
+        return json.dumps({"meta": jsonable(self.meta), "columns": self.columns})
+
+
+def restore(table: Table, text: str) -> None:
+    """Apply dumped notes, passing over columns that another program has since removed."""
+    notes = json.loads(text)
+    table.meta.update(notes["meta"])
+    for name, attributes in notes["columns"].items():
+        if name not in table.colnames:
+            continue
+        if "dtype" in attributes:
+            values = np.array(table[name])
+            values[mask_of(table[name])] = 0
+            table[name] = with_values(table[name], values.astype(attributes["dtype"]))
+        if "unit" in attributes:
+            table[name].unit = parse_unit(attributes["unit"])
+        if "description" in attributes:
+            table[name].description = attributes["description"]
+        if "name" in attributes:
+            table.rename_column(name, attributes["name"])
+
+
+def jsonable(value: Any) -> Any:
+    """Give `value` as dicts, lists and scalars; any other object becomes its text."""
+    if type(value) is np.ndarray or isinstance(value, np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    return value if value is None or type(value) in (str, int, float, bool) else str(value)

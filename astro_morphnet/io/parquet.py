@@ -1,0 +1,52 @@
+"""Parquet files."""
+
+from io import BytesIO
+from typing import IO, Any
+
+import numpy as np
+import pyarrow as pa
+from astropy.table import Table
+from pyarrow import parquet
+
+from ..arrays import Array
+from .columns import make_column, unique_names
+from .ecsv import yaml_safe
+
+__all__ = ["read_parquet", "write_parquet"]
+
+
+def read_parquet(content: bytes) -> Table:
+    """Read a file from astropy with its meta, or one from any other program with its nulls."""
+    if not content.endswith(b"PAR1"):
+        raise ValueError("it is cut short. Fetch it again")
+    stored = parquet.ParquetFile(pa.BufferReader(content)).read()
+    from_astropy = b"table_meta_yaml" in (stored.schema.metadata or {})
+    # astropy's reader turns integers with nulls into floats.
+    if from_astropy and not any(column.null_count for column in stored.columns):
+        return Table.read(BytesIO(content), format="parquet")
+    columns = [make_column(*_values_and_mask(each.combine_chunks())) for each in stored.columns]
+    return Table(columns, names=unique_names(stored.column_names), copy=False)
+
+
+def _values_and_mask(array: Any) -> tuple[Array, Array]:
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    mask = array.is_null().to_numpy(zero_copy_only=False)
+    if isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
+        lengths = array.value_lengths().drop_null().unique().to_pylist()
+        if len(lengths) == 1:
+            present, present_mask = _values_and_mask(array.flatten())
+            shape = (len(array) - array.null_count, lengths[0], *present.shape[1:])
+            values = np.zeros((len(array), *shape[1:]), present.dtype)
+            element_mask = np.ones(values.shape, bool)
+            values[~mask], element_mask[~mask] = present.reshape(shape), present_mask.reshape(shape)
+            return values, element_mask
+    elif pa.types.is_integer(array.type) or pa.types.is_boolean(array.type):
+        array = array.fill_null(pa.scalar(0).cast(array.type))
+    return array.to_numpy(zero_copy_only=False, writable=True), mask
+
+
+def write_parquet(table: Table, file: IO[bytes]) -> None:
+    """Write astropy's layout, in which a mask is a column of its own."""
+    # astropy takes only a name here.
+    yaml_safe(table).write(file.name, format="parquet", overwrite=True)

@@ -10,6 +10,7 @@ from astropy.table import Table
 
 from ..errors import MorphnetWarning
 from .choice import Choice, choose_table
+from .columns import mask_blank_text
 from .content import as_text, load
 
 __all__ = ["is_cds", "read_cds"]
@@ -38,6 +39,7 @@ def read_cds(path: Path, choice: Choice) -> Table:
     reader = astropy_ascii.get_reader(astropy_ascii.Cds, readme=description.splitlines())
     reader.data.table_name = data.name.removesuffix(".gz")
     table = reader.read(as_text(load(data)).splitlines())
+    mask_blank_text(table)
 
     summary = rf"^{re.escape(reader.data.table_name)} +\d+ +(\d+)"
     if (records := re.search(summary, description, re.MULTILINE)) and int(records[1]) != len(table):

@@ -16,6 +16,7 @@ __all__ = [
     "encode",
     "flatten_mixins",
     "make_column",
+    "mask_blank_text",
     "mask_of",
     "parse_unit",
     "plain_table",
@@ -73,6 +74,14 @@ def plain_table(table: Table) -> Table:
     return plain
 
 
+def mask_blank_text(table: Table) -> None:
+    """Mask empty strings in place, for formats whose readers leave them unmasked."""
+    for column in real_columns(table):
+        if column.dtype.kind == "U":
+            values = np.asarray(column)
+            table[column.name] = with_values(column, values, mask_of(column) | (values == ""))
+
+
 def flatten_mixins(table: Table) -> Table:
     """Turn a Time into its values, a SkyCoord into ``name.ra`` and ``name.dec``, and so on."""
     with serialize_context_as("ecsv"):  # the context that keeps times readable
@@ -89,6 +98,8 @@ def _plain_column(column: Any) -> Column:
         values = decode(values)
     elif values.dtype.kind == "T":
         values = np.array(values.tolist(), dtype=str)
+    elif values.dtype == np.float16:  # most formats lack it, and astropy cannot mask it
+        values = values.astype(np.float32)
     elif values.dtype.kind == "M":
         values, mask = np.datetime_as_string(values), mask | np.isnat(values)
     return with_values(column, values.astype(values.dtype.newbyteorder("="), copy=False), mask)

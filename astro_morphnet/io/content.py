@@ -4,7 +4,10 @@ from pathlib import Path
 
 from astropy.utils.data import get_readable_fileobj
 
-__all__ = ["as_text", "load"]
+__all__ = ["QUOTED", "as_text", "load"]
+
+#: The pattern of a quoted cell, in which a quote is doubled.
+QUOTED = r'"[^"]*(?:""[^"]*)*"'
 
 
 def load(path: Path) -> bytes:

@@ -11,14 +11,14 @@ from pyarrow import csv
 from ..arrays import Array
 from . import arrow
 from .columns import flatten_mixins, mask_of
+from .content import QUOTED
 from .formulas import protect, unprotect
 from .header import find_header
 from .rows import NULLS, Rows, parse_rows
 
 __all__ = ["read_delimited", "write_delimited"]
 
-_QUOTED = r'"[^"]*(?:""[^"]*)*"'
-_SPACED_CELL = re.compile(rf"{_QUOTED}|\S+")
+_SPACED_CELL = re.compile(rf"{QUOTED}|\S+")
 
 
 def read_delimited(text: str, *, spaces_delimit: bool) -> Table:
@@ -30,7 +30,7 @@ def read_delimited(text: str, *, spaces_delimit: bool) -> Table:
         delimiter = "\t"
     elif ' "' in body:
         # Arrow sees a quote only straight after the delimiter.
-        body = re.sub(rf"(^|[{delimiter}]) *({_QUOTED})", r"\1\2", body, flags=re.MULTILINE)
+        body = re.sub(rf"(^|[{delimiter}]) *({QUOTED})", r"\1\2", body, flags=re.MULTILINE)
     names = unprotect(np.array(header.names)).tolist()
     return parse_rows(Rows(body.encode(), names, delimiter))
 

@@ -1,11 +1,13 @@
 """ECSV files."""
 
+import re
 from io import StringIO
 from typing import IO, Any
 
 from astropy.io.misc import yaml
 from astropy.table import Table
 
+from .content import QUOTED
 from .notes import jsonable
 
 __all__ = ["read_ecsv", "write_ecsv", "yaml_safe"]
@@ -13,14 +15,20 @@ __all__ = ["read_ecsv", "write_ecsv", "yaml_safe"]
 
 def read_ecsv(text: str) -> Table:
     """Read ECSV text."""
-    return Table.read(text.replace("\r\n", "\n").split("\n"), format="ascii.ecsv", guess=False)
+    # astropy would split at a line break inside quotes too.
+    records = re.findall(rf'#.*|(?:(?<![^\s,]){QUOTED}|[^"\n]+|")+', text)
+    return Table.read([line.rstrip("\r") for line in records], format="ascii.ecsv", guess=False)
 
 
 def write_ecsv(table: Table, file: IO[bytes]) -> None:
     """Write ECSV as UTF-8, whatever the locale."""
-    text = StringIO()
-    yaml_safe(table).write(text, format="ascii.ecsv")
-    file.write(text.getvalue().encode())
+    buffer = StringIO()
+    yaml_safe(table).write(buffer, format="ascii.ecsv")
+    # astropy leaves a first cell such as #1 unquoted, which makes its row a comment.
+    head, last_key, rows = buffer.getvalue().partition("\n# schema: ")
+    if "\n#" in rows:
+        rows = re.sub(rf"({QUOTED})|(?<=\n)#\S*", lambda cell: cell[1] or f'"{cell[0]}"', rows)
+    file.write((head + last_key + rows).encode())
 
 
 def yaml_safe(table: Table) -> Table:
@@ -30,10 +38,8 @@ def yaml_safe(table: Table) -> Table:
 
 
 def _representable(value: Any) -> Any:
-    from yaml import YAMLError  # type: ignore[import-untyped,unused-ignore]
-
     try:
         yaml.dump(value)
-    except YAMLError:
+    except Exception:  # PyYAML's errors, or those of the value's own representer
         return jsonable(value)
     return value

@@ -76,8 +76,6 @@ def _storable(column: Any) -> Any:
         values = encode(values)
     elif values.dtype == np.int8:  # astropy would write booleans
         values = values.astype(np.int16)
-    elif values.dtype == np.float16:
-        values = values.astype(np.float32)
     stored = with_values(column, values)
     stored.format = column.format
     if isinstance(stored, MaskedColumn) and values.dtype.kind in "biu":

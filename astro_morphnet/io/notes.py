@@ -1,7 +1,8 @@
-"""What FITS and VOTable have no place for, kept in the file as one JSON text."""
+"""What a format has no place for, kept in the file as one JSON text."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ class Notes:
 
     def __init__(self) -> None:
         self.meta: dict[Any, Any] = {}
-        self.columns: dict[str, dict[str, str]] = {}
+        self.columns: dict[str, dict[str, Any]] = {}
 
     def add(self, column: str, **attributes: str) -> None:
         """Note the true ``name``, ``unit``, ``description`` or ``dtype`` of a stored column."""
@@ -37,6 +38,13 @@ class Notes:
             pass
         self.add(column.name, unit=column.unit.to_string())
         column.unit = None
+
+    def move_shape(self, column: Any) -> Any:
+        """Give a column of matrices as one of vectors; astropy's own would change shape."""
+        if column.ndim <= 2:
+            return column
+        self.columns.setdefault(column.name, {})["shape"] = column.shape[1:]
+        return _reshape(column, [prod(column.shape[1:])])
 
     def dump(self) -> str:
         """Give ASCII JSON, or "" if there is nothing to keep."""
@@ -56,12 +64,19 @@ def restore(table: Table, text: str) -> None:
             values = np.array(table[name])
             values[mask_of(table[name])] = 0
             table[name] = with_values(table[name], values.astype(attributes["dtype"]))
+        if "shape" in attributes:
+            table[name] = _reshape(table[name], attributes["shape"])
         if "unit" in attributes:
             table[name].unit = parse_unit(attributes["unit"])
         if "description" in attributes:
             table[name].description = attributes["description"]
         if "name" in attributes:
             table.rename_column(name, attributes["name"])
+
+
+def _reshape(column: Any, cell_shape: Sequence[int]) -> Any:
+    shape = (len(column), *cell_shape)
+    return with_values(column, np.asarray(column).reshape(shape), mask_of(column).reshape(shape))
 
 
 def jsonable(value: Any) -> Any:

@@ -9,8 +9,9 @@ from astropy.table import Table
 from pyarrow import parquet
 
 from ..arrays import Array
-from .columns import make_column, unique_names
+from .columns import make_column, real_columns, unique_names
 from .ecsv import yaml_safe
+from .notes import NOTES_KEY, Notes, restore
 
 __all__ = ["read_parquet", "write_parquet"]
 
@@ -23,7 +24,10 @@ def read_parquet(content: bytes) -> Table:
     from_astropy = b"table_meta_yaml" in (stored.schema.metadata or {})
     # astropy's reader turns integers with nulls into floats.
     if from_astropy and not any(column.null_count for column in stored.columns):
-        return Table.read(BytesIO(content), format="parquet")
+        table = Table.read(BytesIO(content), format="parquet")
+        if notes := table.meta.pop(NOTES_KEY, None):
+            restore(table, notes)
+        return table
     columns = [make_column(*_values_and_mask(each.combine_chunks())) for each in stored.columns]
     return Table(columns, names=unique_names(stored.column_names), copy=False)
 
@@ -48,5 +52,10 @@ def _values_and_mask(array: Any) -> tuple[Array, Array]:
 
 def write_parquet(table: Table, file: IO[bytes]) -> None:
     """Write astropy's layout, in which a mask is a column of its own."""
+    notes = Notes()
+    for column in real_columns(table):
+        table[column.name] = notes.move_shape(column)
+    if text := notes.dump():
+        table.meta[NOTES_KEY] = text
     # astropy takes only a name here.
     yaml_safe(table).write(file.name, format="parquet", overwrite=True)

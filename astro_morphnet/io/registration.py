@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from astropy.io import registry
-from astropy.table import Table
+from astropy.table import QTable, Table
 
 from ..errors import ReadError
 from .choice import Choice
@@ -28,13 +28,13 @@ def register_readers() -> None:
 
     The formats are named ``skyserver`` and ``vizier``. Calling this again changes nothing.
     """
-    with registry.delay_doc_updates(Table):
-        for name, identifier, reader in (
-            ("skyserver", _identify_skyserver, _read_skyserver),
-            ("vizier", _identify_vizier, _read_export),
-        ):
-            registry.register_reader(name, Table, reader, force=True, priority=_PRIORITY)
-            registry.register_identifier(name, Table, identifier, force=True)
+    for name, identifier, reader in (
+        ("skyserver", _identify_skyserver, _read_skyserver),
+        ("vizier", _identify_vizier, _read_export),
+    ):
+        registry.register_identifier(name, Table, identifier, force=True)
+        for kind in (Table, QTable):  # a subclass inherits a reader but not its priority
+            registry.register_reader(name, kind, reader, force=True, priority=_PRIORITY)
 
 
 def _identify_skyserver(origin: str, path: Any, file: Any, /, *_: Any, **keywords: Any) -> bool:

@@ -9,13 +9,20 @@ from astropy.io import votable
 from astropy.table import Table
 
 from .choice import Choice, choose_table
-from .columns import flatten_mixins, mask_of, plain_table, unique_names, with_values
+from .columns import (
+    flatten_mixins,
+    mask_blank_text,
+    mask_of,
+    plain_table,
+    unique_names,
+    with_values,
+)
 from .notes import NOTES_KEY, Notes, restore
 
 __all__ = ["read_votable", "write_votable"]
 
 #: Stand-ins for the types that VOTable lacks.
-_WIDER = {"int8": "int16", "uint16": "int32", "uint32": "int64", "float16": "float32"}
+_WIDER = {"int8": "int16", "uint16": "int32", "uint32": "int64"}
 
 
 def read_votable(content: bytes, choice: Choice) -> Table:
@@ -27,10 +34,7 @@ def read_votable(content: bytes, choice: Choice) -> Table:
     table = plain_table(element.to_table())
     names = unique_names(field.name for field in element.fields)
     table = Table(list(table.itercols()), names=names, meta=table.meta, copy=False)
-    for column in list(table.itercols()):
-        if column.dtype.kind == "U":
-            values = np.asarray(column)
-            table[column.name] = with_values(column, values, mask_of(column) | (values == ""))
+    mask_blank_text(table)
     for info in element.infos:
         if info.name == NOTES_KEY:
             restore(table, info.value)
@@ -58,7 +62,7 @@ def write_votable(table: Table, file: IO[bytes]) -> None:
     notes = Notes()
     notes.meta, table.meta = table.meta, {}
     for name in table.colnames:
-        table[name] = _storable(table[name], notes)
+        table[name] = _storable(notes.move_shape(table[name]), notes)
         notes.move_unit(table[name], "vounit")
         if table[name].description:  # the XML writer rewraps it
             notes.add(name, description=table[name].description)

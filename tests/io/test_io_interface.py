@@ -1,0 +1,160 @@
+"""Output files, ``as_table``, astropy's registry and start-up cost."""
+
+import os
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+from astropy.table import QTable, Table
+
+from astro_morphnet.errors import OptionError, OutputExistsError, WriteError
+from astro_morphnet.io import (
+    as_table,
+    atomic_output,
+    check_output,
+    check_table_output,
+    register_readers,
+    write,
+)
+
+SKYSERVER = "#Table1\nobjID,z,r\n1237648704585662641,null,17.5\n2,0.25,16.5\n"
+
+
+def test_output_checks(tmp_path):
+    path = tmp_path / "a.csv"
+    path.write_text("old")
+    with pytest.raises(OutputExistsError, match="--overwrite"):
+        write(Table({"a": [1]}), path)
+    with pytest.raises(WriteError, match="no folder"):
+        check_output(tmp_path / "absent" / "a.csv", overwrite=True)
+    with pytest.raises(WriteError, match="is a folder"):
+        check_output(tmp_path, overwrite=True)
+    for name in ("a.xlsx", "a", "a.parquet.gz"):
+        with pytest.raises(WriteError, match="no table format"):
+            check_table_output(tmp_path / name, overwrite=False)
+    assert path.read_text() == "old"
+    write(Table({"a": [1]}), path, overwrite=True)
+    assert path.read_text() == "a\n1\n"
+
+
+def test_atomic_output(tmp_path):
+    path = tmp_path / "a.tar.gz"
+    umask = os.umask(0o027)
+    try:
+        with atomic_output(path, overwrite=False) as temporary:
+            assert (temporary.parent, temporary.suffixes) == (tmp_path, path.suffixes)
+            temporary.write_text("new")
+            assert not path.exists()
+    finally:
+        os.umask(umask)
+    assert list(tmp_path.iterdir()) == [path]
+    assert (path.read_text(), path.stat().st_mode & 0o777) == ("new", 0o640)
+
+
+@pytest.mark.parametrize(
+    ("failure", "raised"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError("full"), WriteError)]
+)
+def test_failure_leaves_the_old_file(tmp_path, failure, raised):
+    path = tmp_path / "a.txt"
+    path.write_text("old")
+    with pytest.raises(raised), atomic_output(path, overwrite=True) as temporary:
+        temporary.write_text("half")
+        raise failure
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_file_that_appears_meanwhile_is_kept(tmp_path):
+    path = tmp_path / "a.txt"
+    with pytest.raises(OutputExistsError), atomic_output(path, overwrite=False) as temporary:
+        temporary.write_text("ours")
+        path.write_text("theirs")
+    assert path.read_text() == "theirs"
+
+
+def test_as_table(tmp_path):
+    table = QTable({"a": [1]})
+    assert as_table(table) is table
+    write(table, tmp_path / "a.csv")
+    assert as_table(str(tmp_path / "a.csv"))["a"].tolist() == [1]
+    with pytest.raises(OptionError, match="not list"):
+        as_table([1])
+
+
+def test_data_frame():
+    columns = {
+        "id": pd.array([2**64 - 1, None], "UInt64"),
+        "r": [1.5, None],
+        "ok": pd.array([None, True], "boolean"),
+        "kind": pd.Categorical(["Sb", None]),
+        7: [1, 2],
+    }
+    frame = pd.DataFrame(columns, index=pd.Index(["M31", "M33"], name="name"))
+    before = frame.copy()
+    table = as_table(frame)
+    assert {name: table[name].tolist() for name in table.colnames} == {
+        "name": ["M31", "M33"],
+        "id": [2**64 - 1, None],
+        "r": [1.5, None],
+        "ok": [None, True],
+        "kind": ["Sb", None],
+        "7": [1, 2],
+    }
+    assert [column.dtype.kind for column in table.itercols()] == list("UufbUi")
+    table["7"][0] = 9
+    pd.testing.assert_frame_equal(frame, before)
+    assert as_table(frame.reset_index(drop=True)[:0]).colnames == table.colnames[1:]
+
+
+@pytest.fixture
+def skyserver(tmp_path):
+    register_readers()
+    register_readers()
+    (tmp_path / "a.csv").write_text(SKYSERVER)
+    return tmp_path / "a.csv"
+
+
+@pytest.mark.parametrize("kind", [Table, QTable])
+def test_table_read_takes_skyserver(skyserver, kind):
+    for table in (kind.read(skyserver), kind.read(str(skyserver))):
+        assert type(table) is kind
+        assert table["objID"].tolist() == [1237648704585662641, 2]
+        assert table["z"].tolist() == [None, 0.25]
+
+
+@pytest.mark.parametrize(
+    "keywords",
+    [
+        {"comment": "#"},
+        {"header_start": 1, "data_start": 2},
+        {"include_names": ["r"]},
+        {"delimiter": ","},
+        {"format": "skyserver"},
+    ],
+)
+def test_table_read_keeps_its_keywords(skyserver, keywords):
+    assert Table.read(skyserver, **keywords)["r"].tolist() == [17.5, 16.5]
+
+
+def test_table_read_takes_vizier(skyserver):
+    path = skyserver.with_name("asu.tsv")
+    path.write_text("#\n#   VizieR Astronomical Server\n\nN;VT\n ;mag\n--;----\n 7;16.2\n")
+    assert dict(Table.read(path)[0]) == {"N": 7, "VT": 16.2}
+
+
+@pytest.mark.parametrize("name", ["a.csv", "b.fits", "b.ecsv"])
+def test_other_files_are_left_to_astropy(skyserver, name):
+    path = skyserver.with_name(name)
+    Table({"a": [7]}).write(path, overwrite=True)
+    assert Table.read(path)["a"].tolist() == [7]
+
+
+def test_csv_and_fits_import_nothing_heavy(skyserver):
+    script = (
+        "import sys; from astro_morphnet.io import read, write\n"
+        "assert 'pyarrow' not in sys.modules\n"
+        "table = read('a.csv'); table['name'] = ['a', 'b']\n"
+        "write(table, 'b.csv'); write(table, 'b.fits'); read('b.csv'); read('b.fits')\n"
+        "assert not {'pandas', 'pyarrow.compute'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], cwd=skyserver.parent, check=True)

@@ -13,13 +13,18 @@ from .formulas import unprotect
 __all__ = ["MISSING", "as_comma_decimals", "as_text", "as_typed", "may_be_thousands"]
 
 #: Missing values among numbers or booleans. In a column of text they are text.
-MISSING = ("", "null", "NULL", "NA", "N/A", "n/a", "#N/A", "None", "-", "--", "---")
+MISSING = (
+    *("", "null", "NULL", "NA", "N/A", "n/a", "None", "-", "--", "---"),
+    *("#N/A", "#DIV/0!", "#NUM!", "#VALUE!", "#REF!"),
+)
 
 _NAN = ("nan", "NaN", "NAN")
 _TRUE = ("True", "true", "TRUE")
 _FALSE = ("False", "false", "FALSE")
 _INTEGER_BYTES = b"+-0123456789"
 _FLOAT_BYTES = _INTEGER_BYTES + b".eEnNaAiIfFtTyY"
+_FIRST_INEXACT = 2**53
+_MINUS = "\N{MINUS SIGN}".encode()
 _THOUSANDS = re.compile(rb"[+-]?[1-9]\d{0,2},\d{3}")
 
 
@@ -30,19 +35,8 @@ def as_text(cells: Array, null: Array) -> Column:
 
 def as_typed(cells: Array, null: Array) -> Column:
     """Give the first of integers, floats, booleans and text that loses nothing."""
-    missing = null | _among(cells, MISSING)
-    no_integer = missing | _among(cells, _NAN)
-    integers = cells[~no_integer]
-    if integers.size and _made_of(integers, _INTEGER_BYTES):
-        if not _has_leading_zeros(integers):
-            for dtype in (np.int64, np.uint64):
-                if (column := _convert(cells, no_integer, dtype)) is not None:
-                    return column
-    elif (column := _as_floats(cells, missing)) is not None:
-        return column
-    elif (missing | _among(cells, _TRUE + _FALSE)).all():
-        return make_column(_among(cells, _TRUE), missing)
-    return as_text(cells, null)
+    column = _as_values(_with_ascii_minus(cells), null | _among(cells, MISSING))
+    return as_text(cells, null) if column is None else column
 
 
 def as_comma_decimals(cells: Array, null: Array) -> Column | None:
@@ -56,6 +50,34 @@ def as_comma_decimals(cells: Array, null: Array) -> Column | None:
 def may_be_thousands(cells: Array) -> bool:
     """Tell whether every comma could as well group thousands, as in 1,234."""
     return all(_THOUSANDS.fullmatch(cell) for cell in cells.tolist() if b"," in cell)
+
+
+def _as_values(cells: Array, missing: Array) -> Column | None:
+    no_integer = missing | _among(cells, _NAN)
+    if not no_integer.all() and _made_of(cells[~no_integer], _INTEGER_BYTES):
+        return _as_integers(cells, no_integer)
+    floats = _as_floats(cells, missing)
+    if floats is None:
+        is_boolean = (missing | _among(cells, _TRUE + _FALSE)).all()
+        return make_column(_among(cells, _TRUE), missing) if is_boolean else None
+    if (np.abs(np.asarray(floats)) >= _FIRST_INEXACT).any():
+        # Perhaps long IDs written as 1237648704585662641.0, which floats would round.
+        whole, _, fraction = np.char.partition(cells, b".").T
+        if _made_of(fraction, b"0") and (ids := _as_integers(whole, no_integer)) is not None:
+            return ids
+    return floats
+
+
+def _as_integers(cells: Array, missing: Array) -> Column | None:
+    if _has_leading_zeros(cells):
+        return None
+    signed = _convert(cells, missing, np.int64)
+    return _convert(cells, missing, np.uint64) if signed is None else signed
+
+
+def _with_ascii_minus(cells: Array) -> Array:
+    """Replace the typeset minus of tables copied from papers."""
+    return np.strings.replace(cells, _MINUS, b"-") if _MINUS in cells.tobytes() else cells
 
 
 def _as_floats(cells: Array, missing: Array) -> Column | None:

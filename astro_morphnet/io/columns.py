@@ -44,6 +44,8 @@ def mask_of(column: Any) -> Array:
 def with_values(column: Any, values: Array, mask: Array | None = None) -> Column:
     """Give a column with the attributes of `column`, and by default its mask."""
     info = column.info
+    # No file can hold a format that is a function.
+    keeps_format = isinstance(info.format, str) and values.dtype.kind == column.dtype.kind
     return make_column(
         values,
         mask_of(column) if mask is None else mask,
@@ -51,7 +53,7 @@ def with_values(column: Any, values: Array, mask: Array | None = None) -> Column
         unit=info.unit,
         description=info.description,
         meta=info.meta,
-        format=info.format if values.dtype.kind == column.dtype.kind else None,
+        format=info.format if keeps_format else None,
     )
 
 

@@ -1,6 +1,7 @@
 """CSV, TSV and space-separated text."""
 
 import re
+from codecs import BOM_UTF8
 from typing import IO, Any
 
 import numpy as np
@@ -11,28 +12,30 @@ from pyarrow import csv
 from ..arrays import Array
 from . import arrow
 from .columns import flatten_mixins, mask_of
-from .content import QUOTED
+from .content import QUOTED, as_text
 from .formulas import protect, unprotect
 from .header import find_header
 from .rows import NULLS, Rows, parse_rows
 
 __all__ = ["read_delimited", "write_delimited"]
 
-_SPACED_CELL = re.compile(rf"{QUOTED}|\S+")
+_SPACED_CELL = re.compile(rf"{QUOTED}|\S+".encode())
 
 
-def read_delimited(text: str, *, spaces_delimit: bool) -> Table:
+def read_delimited(content: bytes, *, spaces_delimit: bool) -> Table:
     """Read a text table, finding its header and delimiter."""
-    header = find_header(text, spaces_delimit=spaces_delimit)
-    body, delimiter = text[header.end :], header.delimiter
+    header = find_header(as_text(content), spaces_delimit=spaces_delimit)
+    start = header.size + len(BOM_UTF8) * content.startswith(BOM_UTF8)
+    delimiter = header.delimiter
+    body: bytes | memoryview = memoryview(content)[start:]  # the file may be large: no copy
     if delimiter == " ":
-        body = "\n".join("\t".join(_SPACED_CELL.findall(line)) for line in body.splitlines())
-        delimiter = "\t"
-    elif ' "' in body:
+        lines = content[start:].splitlines()
+        body, delimiter = b"\n".join(b"\t".join(_SPACED_CELL.findall(line)) for line in lines), "\t"
+    elif b' "' in content:
         # Arrow sees a quote only straight after the delimiter.
-        body = re.sub(rf"(^|[{delimiter}]) *({QUOTED})", r"\1\2", body, flags=re.MULTILINE)
+        body = re.sub(rf"(?m)(^|[{delimiter}]) *({QUOTED})".encode(), rb"\1\2", bytes(body))
     names = unprotect(np.array(header.names)).tolist()
-    return parse_rows(Rows(body.encode(), names, delimiter))
+    return parse_rows(Rows(body, names, delimiter))
 
 
 def write_delimited(table: Table, file: IO[bytes], delimiter: str) -> None:

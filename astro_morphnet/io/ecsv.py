@@ -4,7 +4,6 @@ import re
 from io import StringIO
 from typing import IO, Any
 
-from astropy.io.misc import yaml
 from astropy.table import Table
 
 from .content import QUOTED
@@ -38,6 +37,8 @@ def yaml_safe(table: Table) -> Table:
 
 
 def _representable(value: Any) -> Any:
+    from astropy.io.misc import yaml  # slow: it imports astropy.coordinates
+
     try:
         yaml.dump(value)
     except Exception:  # PyYAML's errors, or those of the value's own representer

@@ -6,6 +6,10 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice
 
+from astropy.units import UnrecognizedUnit
+
+from .columns import parse_unit
+
 __all__ = ["Header", "find_header"]
 
 _SAMPLE_LINES = 60
@@ -17,11 +21,11 @@ _FITS_TYPE = re.compile(r"\d*[LBIJKAED]")
 
 @dataclass(frozen=True)
 class Header:
-    """The column names, the delimiter, and the offset in the text at which the rows start."""
+    """The column names, the delimiter, and the size in UTF-8 bytes of the text above the rows."""
 
     names: list[str]
     delimiter: str
-    end: int
+    size: int
 
 
 def find_header(text: str, *, spaces_delimit: bool) -> Header:
@@ -36,12 +40,12 @@ def find_header(text: str, *, spaces_delimit: bool) -> Header:
     if not rows:
         if width == 1 or not commented:
             raise ValueError("it holds only comments")
-        return Header(commented, delimiter, len(text))
+        return Header(commented, delimiter, len(text.encode()))
 
     full = next((i for i, row in enumerate(rows) if _fills(row, width)), 0)
     # A commented header has data below it; any other comment has the names below it.
     if commented and (_count_numbers(rows[full]) or _is_all_text(commented, rows)):
-        return Header(commented, delimiter, lines[0].start())
+        return Header(commented, delimiter, len(text[: lines[0].start()].encode()))
     if full and not _starts_numbers(rows[full:]):
         # A line too wide for a title is the header of rows that do not match it.
         full = next((i for i in range(full) if _count_filled(rows[i]) > max(width / 2, 1)), full)
@@ -50,13 +54,13 @@ def find_header(text: str, *, spaces_delimit: bool) -> Header:
             f"no line of {width} column names comes before the values "
             f"{lines[full].group()[:80]!r}. Add or mend the header"
         )
-    return Header(rows[full], delimiter, lines[full].end())
+    return Header(rows[full], delimiter, len(text[: lines[full].end()].encode()))
 
 
 def _top_lines(text: str) -> tuple[list[str], list[re.Match[str]]]:
     """Give the leading comments and the first lines that are neither comments nor blank."""
     lines = (line for line in _LINE.finditer(text) if line.group().strip(f' "{_DELIMITERS}'))
-    comments = []
+    comments: list[str] = []
     for line in lines:
         if not _is_comment(line.group()):
             others = (other for other in lines if not _is_comment(other.group()))
@@ -88,11 +92,17 @@ def _split(line: str, delimiter: str) -> list[str]:
 
 
 def _commented_names(comments: list[str], delimiter: str, width: int) -> list[str] | None:
-    for comment in reversed(comments):
-        names = _split(comment.lstrip().lstrip("#"), delimiter)
-        if len(names) == width and not all(map(_FITS_TYPE.fullmatch, names)):
-            return names
-    return None
+    """Give the last comment of the right width, passing over lines of types or units."""
+    rows = (_split(comment.lstrip().lstrip("#"), delimiter) for comment in comments)
+    candidates = [row for row in rows if len(row) == width]
+    while len(candidates) > 1 and all(map(_is_type_or_unit, candidates[-1])):
+        candidates.pop()
+    return candidates[-1] if candidates else None
+
+
+def _is_type_or_unit(cell: str) -> bool:
+    unit = parse_unit(cell.strip("[]()-"))
+    return bool(_FITS_TYPE.fullmatch(cell)) or not isinstance(unit, UnrecognizedUnit)
 
 
 def _fills(row: list[str], width: int) -> bool:

@@ -95,7 +95,7 @@ def _parse(content: bytes, suffix: str, choice: Choice) -> Table:
         raise ValueError(f"it does not start as a {suffix} file does. Rename it or fetch it again")
     from .delimited import read_delimited
 
-    return read_delimited(as_text(content), spaces_delimit=suffix not in (".csv", ".tsv"))
+    return read_delimited(content, spaces_delimit=suffix not in (".csv", ".tsv"))
 
 
 def _anchor_paths(table: Table, folder: Path) -> None:

@@ -28,7 +28,7 @@ Cells = dict[str, tuple[Array, Array]]
 class Rows:
     """The rows below a header, and how to split them."""
 
-    content: bytes
+    content: bytes | memoryview
     names: list[str]
     delimiter: str
     quoted: bool = True
@@ -82,12 +82,16 @@ def _text_cells(rows: Rows, names: list[str], wanted: list[str]) -> Cells:
     for name in wanted:
         padded, null = arrow.to_bytes(text[name])
         # Arrow lets a quote that is never closed swallow the rest of the file.
-        if len(padded) and padded[-1].endswith(b"\n") and not rows.content.rstrip().endswith(b'"'):
+        if len(padded) and b"\n" in padded[-1] and name == names[-1] and not _ends_in_quote(rows):
             raise ValueError(f"a quote opens in data row {len(padded)} and never closes. Close it")
         stripped = np.strings.strip(padded)
         null |= (stripped != padded) & np.isin(stripped, np.array(NULLS, bytes))
         cells[name] = stripped, null
     return cells
+
+
+def _ends_in_quote(rows: Rows) -> bool:
+    return bytes(rows.content).rstrip().endswith(b'"')
 
 
 def _comma_decimals(rows: Rows, columns: dict[str, Column], cells: Cells) -> dict[str, Column]:
@@ -98,10 +102,19 @@ def _comma_decimals(rows: Rows, columns: dict[str, Column], cells: Cells) -> dic
         if columns[name].dtype.kind == "U"
         and (column := as_comma_decimals(*cells[name])) is not None
     }
-    if not converted or any(
-        column.dtype.kind == "f" and (name not in cells or b"." in cells[name][0].tobytes())
+    if not converted:
+        return {}
+    with_points = [
+        name
         for name, column in columns.items()
-    ):
+        if column.dtype.kind == "f" and (name not in cells or b"." in cells[name][0].tobytes())
+    ]
+    if with_points and rows.delimiter == ";":
+        raise ValueError(
+            f"numbers have commas in column {next(iter(converted))!r} but points in "
+            f"{with_points[0]!r}. Save it with one decimal mark and no thousands separators"
+        )
+    if with_points:
         return {}
     if rows.delimiter != ";" and all(may_be_thousands(cells[name][0]) for name in converted):
         raise ValueError(
@@ -122,7 +135,7 @@ def _read(rows: Rows, names: list[str], **conversion: Any) -> Any:
 
     try:
         return csv.read_csv(
-            pa.BufferReader(rows.content + b"\n"),  # Arrow refuses empty input
+            pa.BufferReader(rows.content or b"\n"),  # Arrow refuses empty input
             csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK_BYTES),
             csv.ParseOptions(
                 delimiter=rows.delimiter,

@@ -152,7 +152,7 @@ def test_other_files_are_left_to_astropy(skyserver, name):
 def test_csv_and_fits_import_nothing_heavy(skyserver):
     script = (
         "import sys; from astro_morphnet.io import read, write\n"
-        "assert 'pyarrow' not in sys.modules\n"
+        "assert not {'pyarrow', 'astropy.coordinates'} & set(sys.modules)\n"
         "table = read('a.csv'); table['name'] = ['a', 'b']\n"
         "write(table, 'b.csv'); write(table, 'b.fits'); read('b.csv'); read('b.fits')\n"
         "assert not {'pandas', 'pyarrow.compute'} & set(sys.modules)"

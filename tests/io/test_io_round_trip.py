@@ -81,6 +81,7 @@ def test_text_that_looks_like_layout(round_trip, suffix):
 @pytest.mark.parametrize("suffix", ALL)
 def test_bytes_and_objects(round_trip, suffix):
     table = Table({"b": [b"x", b"y"], "o": np.array(["z", None]), "n": np.array([2**64, 1]) - 1})
+    table["n"].format = lambda value: f"{value:,}"
     assert values(round_trip(table, suffix)) == {
         "b": ["x", "y"],
         "o": ["z", None],

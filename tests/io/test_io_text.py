@@ -83,6 +83,7 @@ FORMS = {
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     "comments": "# one, two, three, four\n" + CLEAN + "# the end\n",
     "commented header": "# made by hand\n#" + CLEAN.replace("\n", "\n# K ,10A,E,I\n", 1),
+    "commented units": "# Göttingen\n#" + CLEAN.replace("\n", "\n# -,-,[mag],\n", 1),
     "skyserver": "#Table1\n" + CLEAN.replace(",,", ",null,").replace("\n,", "\nnull,"),
     "all quoted": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
 }
@@ -111,6 +112,9 @@ def test_space_separated(saved, mark):
         (["18446744073709551615", "", "1"], [2**64 - 1, None, 1]),
         (["1237648704585662641", "NaN"], [1237648704585662641, None]),
         (["123456789012345678901", "1"], ["123456789012345678901", "1"]),
+        (["1237648704585662641.0", "", "2.00"], [1237648704585662641, None, 2]),
+        (["1e30", "2.0"], [1e30, 2.0]),
+        (["\N{MINUS SIGN}1.5", "#DIV/0!"], [-1.5, None]),
         (["007", "12"], ["007", "12"]),
         (["8485_1901", "0x1F"], ["8485_1901", "0x1F"]),
         (["2020-01-02", "2021-03-04"], ["2020-01-02", "2021-03-04"]),
@@ -161,6 +165,7 @@ def test_one_column(saved):
         ("1.5,2\n3,4\n", "column names"),
         ("r\n17,5\n16,25\n", "column names"),
         ('a,b\n1,"x\n2,y\n', "never closes"),
+        ("a;b\n1,5;1.200\n", "commas in column 'a' but points in 'b'"),
         ("a\tb\nx\t1,234\n", "decimals or thousands"),
         ("name\nGöttingen\n".encode("latin-1"), "UTF-8"),
         (CLEAN.encode("utf-16"), "UTF-8"),
@@ -187,7 +192,7 @@ def test_relative_paths_start_at_the_file(saved, tmp_path, monkeypatch):
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_vizier(saved, delimiter, newline):
     path = saved(VIZIER.replace("|", delimiter).replace("\n", newline), "asu.tsv")
-    with pytest.warns(MorphnetWarning, match="2 tables.*X/1/b"):
+    with pytest.warns(MorphnetWarning, match=r"2 tables.*X/1/b"):
         first = read(path)
     assert values(first) == {
         "ID": ["12", "13"],
@@ -198,7 +203,7 @@ def test_vizier(saved, delimiter, newline):
     assert first["DE"].unit is None
     for choice in (1, "1", "X/1/b", "b"):
         assert values(read(path, table=choice)) == {"N": [7], "VT": [16.2]}
-    with pytest.raises(ReadError, match="no table 2.*X/1/a"):
+    with pytest.raises(ReadError, match=r"no table 2.*X/1/a"):
         read(path, table=2)
 
 
@@ -214,6 +219,6 @@ def test_cds(saved, tmp_path, name):
 def test_cds_with_rows_or_files_missing(saved):
     with pytest.raises(ReadError, match="no data file"):
         read(saved(README, "ReadMe"))
-    with pytest.warns(MorphnetWarning, match="1 rows.*lists 2"):
+    with pytest.warns(MorphnetWarning, match=r"1 rows.*lists 2"):
         read(saved("NGC 1 12.5\n", "gals.dat"))
     assert values(read(saved("a b\n1 2\n", "other.dat"))) == {"a": [1], "b": [2]}

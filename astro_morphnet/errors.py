@@ -6,6 +6,7 @@ __all__ = [
     "ModelFileError",
     "MorphnetError",
     "MorphnetWarning",
+    "NoInputsError",
     "OptionError",
     "OutputExistsError",
     "PluginError",
@@ -25,6 +26,10 @@ class OptionError(MorphnetError, ValueError):
 
 class ColumnError(MorphnetError, ValueError):
     """A column is absent, ambiguous, unusable or in the way."""
+
+
+class NoInputsError(ColumnError):
+    """The table has none of the columns that an extractor works from."""
 
 
 class LabelError(MorphnetError, ValueError):

@@ -1,0 +1,28 @@
+"""The one module that imports Keras. That takes seconds, so only training loads it."""
+
+import os
+
+from ..errors import OptionError
+
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# oneDNN announces itself on stderr, and the compiled loops do not use it.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+
+if os.environ["KERAS_BACKEND"] != "tensorflow":
+    raise OptionError("Training needs Keras on TensorFlow: unset KERAS_BACKEND.")
+
+import keras
+import tensorflow as tf
+
+__all__ = ["ACTIVATIONS", "keras", "tf"]
+
+#: The counterpart of ``network.ACTIVATIONS``.
+ACTIVATIONS = {
+    "linear": keras.activations.linear,
+    "logsig": keras.ops.sigmoid,
+    "tansig": keras.ops.tanh,
+    "relu": keras.ops.relu,
+    "silu": keras.ops.silu,
+    "gelu": keras.ops.gelu,
+}

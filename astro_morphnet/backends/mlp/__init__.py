@@ -1,0 +1,5 @@
+"""Multilayer perceptrons, trained as one stacked ensemble."""
+
+from .backend import MLP
+
+__all__ = ["MLP"]

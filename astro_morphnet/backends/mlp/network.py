@@ -1,0 +1,162 @@
+"""The forward pass and the loss, written once for NumPy and for ``keras.ops``.
+
+An ensemble is one array (members, parameters). Data run (features, rows), so that sums over a
+few features or classes are sums of long contiguous vectors.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ...arrays import Array
+
+
+def _logsig(x: Array) -> Array:
+    return 0.5 + 0.5 * np.tanh(0.5 * x)  # cannot overflow, unlike exp
+
+
+def _silu(x: Array) -> Array:
+    half = 0.5 * x
+    return half + half * np.tanh(half)
+
+
+ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
+    "linear": lambda x: x,
+    "logsig": _logsig,
+    "tansig": np.tanh,
+    "relu": lambda x: np.maximum(x, 0),
+    "silu": _silu,
+    "gelu": lambda x: x * _logsig(1.5957691 * (x + 0.044715 * x * x * x)),
+}
+
+
+@dataclass(frozen=True)
+class Network:
+    """The shape of one member of an ensemble.
+
+    Attributes
+    ----------
+    features, hidden, outputs
+        The sizes of the layers.
+    watched
+        The features that get a second input, saying whether they are missing.
+    head
+        ``"value"``; ``"softmax"``; ``"waterfall"``, a chain of binary networks that each keep
+        one class and pass the rest on; or ``"hardlim"``, a two-class threshold.
+    """
+
+    features: int
+    watched: tuple[int, ...]
+    hidden: tuple[int, ...]
+    outputs: int
+    activation: str
+    head: str
+
+    @property
+    def inputs(self) -> int:
+        return self.features + len(self.watched)
+
+    @property
+    def branches(self) -> int:
+        return self.outputs - 1 if self.head == "waterfall" else 1
+
+    @property
+    def layers(self) -> list[tuple[int, int]]:
+        """Each layer's number of inputs and of neurons."""
+        last = self.outputs if self.head == "softmax" else 1
+        return list(itertools.pairwise((self.inputs, *self.hidden, last)))
+
+    @property
+    def size(self) -> int:
+        """The number of weights and biases."""
+        return self.branches * sum((before + 1) * after for before, after in self.layers)
+
+    def unpack(self, parameters: Any, ops: Any = np) -> list[tuple[Any, Any]]:
+        """Split parameters into each layer's weights and biases (views, in NumPy)."""
+        parts, start = [], 0
+        for before, after in self.layers:
+            for shape in (self.branches, after, before), (self.branches, after, 1):
+                stop = start + math.prod(shape)
+                parts.append(ops.reshape(parameters[:, start:stop], (-1, *shape)))
+                start = stop
+        return list(zip(parts[::2], parts[1::2], strict=True))
+
+    def encode(self, x: Any, ops: Any = np) -> Any:
+        """Put missing features at their average, and append the inputs that mark them."""
+        missing = ops.isnan(x)
+        filled = ops.where(missing, ops.zeros_like(x), x)
+        if not self.watched:
+            return filled
+        marks = ops.take(missing, np.array(self.watched), axis=0)
+        return ops.concatenate([filled, ops.array(marks, dtype=x.dtype)], axis=0)
+
+    def forward(
+        self,
+        parameters: Any,
+        inputs: Any,
+        ops: Any = np,
+        activations: Mapping[str, Any] = ACTIVATIONS,
+    ) -> Any:
+        """Give values or log probabilities, shaped (members, outputs, rows)."""
+        *hidden, (weights, biases) = self.unpack(parameters, ops)
+        for hidden_weights, hidden_biases in hidden:
+            inputs = activations[self.activation](
+                ops.matmul(hidden_weights, inputs) + hidden_biases
+            )
+        sums = ops.matmul(weights, inputs) + biases
+        if self.head == "value":
+            return sums[:, 0]
+        if self.head == "softmax":
+            sums = sums[:, 0] - ops.max(sums[:, 0], axis=1, keepdims=True)
+            return sums - ops.log(ops.sum(ops.exp(sums), axis=1, keepdims=True))
+        sums = sums[:, :, 0]
+        zeros = ops.zeros_like(sums)
+        if self.head == "hardlim":
+            sums = ops.where(sums > 0, zeros - 30, zeros + 30)
+        passed = -ops.logaddexp(sums, zeros)
+        reached = ops.cumsum(ops.concatenate([zeros[:, :1], passed], axis=1), axis=1)
+        return reached + ops.concatenate([passed + sums, zeros[:, :1]], axis=1)
+
+    def average(self, outputs: Any, ops: Any = np) -> Any:
+        """Combine the members' outputs into values or probabilities (outputs, rows)."""
+        return ops.mean(outputs if self.head == "value" else ops.exp(outputs), axis=0)
+
+    def losses(self, outputs: Any, targets: Any, ordinal: Any, ops: Any = np) -> Any:
+        """Give each member's loss on each row: squared error, or cross-entropy.
+
+        ``ordinal`` weighs the ranked probability score, which charges more for a distant class
+        than for a neighbour.
+        """
+        if self.head == "value":
+            return ops.sum(ops.square(outputs - targets), axis=1)
+        cumulate = np.tri(self.outputs, dtype=np.float32)
+        distance = ops.square(ops.matmul(cumulate, ops.exp(outputs) - targets))
+        return ops.sum(ordinal * distance - targets * outputs, axis=1)
+
+    def weight_mask(self) -> Array:
+        """Mark the weights, which decay, apart from the biases, which do not."""
+        mask = np.zeros((1, self.size), np.float32)
+        for weights, _ in self.unpack(mask):
+            weights[...] = 1
+        return mask[0]
+
+    def initial(self, members: int, method: str, rng: np.random.Generator) -> Array:
+        """Draw starting parameters by Glorot's rule, or by Nguyen and Widrow's."""
+        parameters = np.zeros((members, self.size), np.float32)
+        for depth, (weights, biases) in enumerate(self.unpack(parameters)):
+            before, after = self.layers[depth]
+            weights[...] = rng.uniform(-1, 1, weights.shape)
+            if method == "nguyen_widrow" and depth < len(self.hidden):
+                # Spreads the neurons' active regions evenly over the inputs' range.
+                length = 0.7 * after ** (1 / before)
+                weights *= length / np.linalg.norm(weights, axis=-1, keepdims=True)
+                biases[...] = rng.uniform(-length, length, biases.shape)
+            else:
+                weights *= math.sqrt(6 / (before + after))
+            if depth == 0:
+                weights[..., self.features :] = 0
+        return parameters

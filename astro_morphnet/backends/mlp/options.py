@@ -1,0 +1,95 @@
+"""The MLP's options, their defaults and their checks."""
+
+import math
+import numbers
+from collections.abc import Collection
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+from ...errors import OptionError
+from .network import ACTIVATIONS
+
+MINIBATCH = ("adam", "backprop")
+OPTIMIZERS = (*MINIBATCH, "rprop", "lm", "bfgs", "cg")
+MAX_PARAMETERS = 50_000_000
+_SYNONYMS = {"sigmoid": "logsig", "tanh": "tansig", "purelin": "linear", "swish": "silu"}
+
+# The single neuron has one minimum and cannot overfit, so nothing is done to restrain it.
+_SINGLE_NEURON = {
+    "optimizer": "bfgs",
+    "ensemble": 1,
+    "validation": 0,
+    "weight_decay": 0,
+    "hide": 0,
+}
+
+
+@dataclass(frozen=True)
+class Options:
+    """See docs/training.md for what each one does."""
+
+    hidden: tuple[int, ...] = (48, 48)
+    activation: str = "silu"
+    init: str = "glorot"
+    ensemble: int = 5
+    bagging: bool = False
+    waterfall: bool = False
+    optimizer: str = "adam"
+    learning_rate: float | None = None
+    momentum: float = 0.9
+    batch_size: int = 128
+    weight_decay: float = 3.0
+    ordinal: float = 0.0
+    hide: float = 0.05
+    validation: float = 0.2
+    epochs: int = 1000
+    patience: int | None = None
+    goal: float = 0.0
+    min_gradient: float = 1e-6
+    max_time: float = math.inf
+
+    @classmethod
+    def given(cls, options: dict[str, Any]) -> Self:
+        known = [field.name for field in fields(cls)]
+        if unknown := sorted(options.keys() - known):
+            raise OptionError(f"The MLP has no option {unknown[0]!r}. It has: {', '.join(known)}.")
+        options = {name: value for name, value in options.items() if value is not None}
+        hidden = options.get("hidden", cls.hidden)
+        options["hidden"] = tuple(hidden) if isinstance(hidden, Collection) else (hidden,)
+        activation = str(options.get("activation", cls.activation))
+        options["activation"] = _SYNONYMS.get(activation, activation)
+        if not options["hidden"]:
+            options = _SINGLE_NEURON | options
+        return cls(**options)
+
+    def __post_init__(self) -> None:
+        for name, choices in (
+            ("activation", (*ACTIVATIONS, "hardlim")),
+            ("init", ("glorot", "nguyen_widrow")),
+            ("optimizer", OPTIMIZERS),
+            ("bagging", (False, True)),
+            ("waterfall", (False, True)),
+        ):
+            self._require(name, getattr(self, name) in choices, f"one of {choices}")
+        self._require("hidden", all(map(_is_count, self.hidden)), "layer sizes, such as (16, 16)")
+        for name in "ensemble", "batch_size", "epochs", "patience":
+            value = getattr(self, name)
+            self._require(name, value is None or _is_count(value), "a whole number from 1")
+        for name in "momentum", "hide", "validation":
+            value = getattr(self, name)
+            self._require(name, isinstance(value, numbers.Real) and 0 <= value < 1, "in [0, 1)")
+        for name in "weight_decay", "ordinal", "goal", "min_gradient":
+            value = getattr(self, name)
+            self._require(name, isinstance(value, numbers.Real) and value >= 0, "0 or more")
+        for name in "learning_rate", "max_time":
+            value = getattr(self, name)
+            positive = value is None or (isinstance(value, numbers.Real) and value > 0)
+            self._require(name, positive, "above 0")
+
+    def _require(self, name: str, holds: Any, wanted: str) -> None:
+        if not holds:
+            raise OptionError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+
+
+def _is_count(value: Any) -> bool:
+    return isinstance(value, numbers.Integral) and int(value) >= 1

@@ -1,0 +1,129 @@
+"""What an optimiser works on: the rows, each member's share of them, and when to stop."""
+
+import math
+import time
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ...arrays import Array, Progress
+from ...errors import TrainingError
+from .network import Network
+from .options import MINIBATCH, Options
+
+BLOCK_ROWS = 2048
+
+
+def run_blocks(network: Network, parameters: Array, inputs: Array) -> Array:
+    """Run the forward pass in blocks that fit the processor's cache."""
+    starts = range(0, max(inputs.shape[1], 1), BLOCK_ROWS)
+    blocks = [network.forward(parameters, inputs[:, at : at + BLOCK_ROWS]) for at in starts]
+    return np.concatenate(blocks, axis=2)
+
+
+@dataclass
+class Member:
+    """One network's rows and the course of its training."""
+
+    weights: Array
+    held_out: Array
+    held_inputs: Array
+    best: Array
+    training_loss: list[float] = field(default_factory=list)
+    validation_loss: list[float] = field(default_factory=list)
+    best_epoch: int = 0
+    stopped_by: str = ""
+
+
+class Problem:
+    """Arrays run (rows, columns) here. Each member's weights average 1 over all rows."""
+
+    def __init__(
+        self,
+        network: Network,
+        x: Array,
+        targets: Array,
+        weights: Array,
+        options: Options,
+        *,
+        loss_unit: float,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> None:
+        self.network, self.options, self.rng = network, options, rng
+        self.x, self.targets, self.weights = x, targets, weights
+        self.ordinal = np.float32(options.ordinal)
+        # A Gaussian prior on the weights, so the more rows there are the less it matters.
+        self.decay = network.weight_mask() * np.float32(options.weight_decay / len(x))
+        self.start = network.initial(options.ensemble, options.init, rng)
+        order = rng.permutation(len(x))
+        self.members = [self._member(index, order) for index in range(options.ensemble)]
+        steps = math.ceil(len(x) / options.batch_size) if options.optimizer in MINIBATCH else 20
+        self._patience = options.patience or max(6, math.ceil(500 / max(steps, 5)))
+        self._loss_unit, self._progress = loss_unit, progress
+        self._deadline = math.inf
+
+    def _member(self, index: int, order: Array) -> Member:
+        rows = len(order)
+        if self.options.bagging:
+            counts = np.bincount(self.rng.integers(rows, size=rows), minlength=rows)
+        else:
+            # The members' validation rows take turns round the table, to cover it evenly.
+            size = math.ceil(self.options.validation * rows)
+            counts = np.ones(rows)
+            counts[np.roll(order, -index * size)[: min(size, rows - 1)]] = 0
+        weights = counts * self.weights
+        held_out = np.flatnonzero(counts == 0)
+        inputs = self.network.encode(self.x[held_out].T)
+        weights = (weights / weights.mean()).astype(np.float32)
+        return Member(weights, held_out, inputs, self.start[index])
+
+    def hide(self, x: Array) -> None:
+        """Blank features at random: none in most rows and many in a few."""
+        if self.options.hide:
+            rates = self.options.hide * self.rng.exponential(size=(len(x), 1))
+            x[self.rng.random(x.shape, dtype=np.float32) < rates.astype(np.float32)] = np.nan
+
+    def fixed_inputs(self) -> Array:
+        """The inputs (inputs, rows) for optimisers that need the same loss at every step."""
+        x = self.x.copy()
+        self.hide(x)
+        return np.ascontiguousarray(self.network.encode(x.T))
+
+    def start_clock(self, share: float = 1.0) -> None:
+        self._deadline = time.monotonic() + share * self.options.max_time
+
+    def record(self, member: Member, parameters: Array, loss: float, gradient: float) -> bool:
+        """Note one epoch of one member, and say whether it should stop."""
+        loss = float(loss) * self._loss_unit
+        member.training_loss.append(loss)
+        epoch = len(member.training_loss)
+        # Untrained networks lose a few units on scaled targets.
+        if not (loss < 1e6 * self._loss_unit and np.isfinite(parameters).all()):
+            raise TrainingError(
+                f"Training diverged at epoch {epoch}. Lower learning_rate, or choose another "
+                "optimizer."
+            )
+        validating = self.options.validation > 0 and len(member.held_out) > 0
+        if validating:
+            member.validation_loss.append(self._validation_loss(member, parameters))
+        losses = member.validation_loss
+        if epoch == 1 or not validating or losses[-1] < losses[member.best_epoch - 1]:
+            member.best, member.best_epoch = parameters.astype(np.float32), epoch
+        reasons = {
+            "goal": loss <= self.options.goal,
+            "gradient": gradient < self.options.min_gradient,
+            "validation": epoch - member.best_epoch >= self._patience,
+            "time": time.monotonic() >= self._deadline,
+            "epochs": epoch >= self.options.epochs,
+        }
+        member.stopped_by = next((reason for reason, met in reasons.items() if met), "")
+        epochs = self.options.epochs
+        done = sum(epochs if m.stopped_by else len(m.training_loss) for m in self.members)
+        self._progress(done, epochs * len(self.members))
+        return bool(member.stopped_by)
+
+    def _validation_loss(self, member: Member, parameters: Array) -> float:
+        outputs = run_blocks(self.network, parameters[None].astype(np.float32), member.held_inputs)
+        losses = self.network.losses(outputs, self.targets[member.held_out].T, self.ordinal)
+        return float(np.average(losses[0], weights=self.weights[member.held_out])) * self._loss_unit

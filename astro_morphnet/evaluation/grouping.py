@@ -1,0 +1,95 @@
+"""Dividing rows: into folds, and into bins or groups of a column."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from ..arrays import Array
+from ..errors import ColumnError, OptionError
+from ..tables import SENTINELS, unmask
+
+MAX_FOLDS_FROM_GROUPS = 10
+MAX_GROUPS = 1000
+#: A numeric column with more values than this is binned.
+MAX_DISCRETE = 20
+
+
+def stratified_folds(labels: Array, count: int, seed: int) -> Array:
+    """Deal the rows out in order of label, so that every fold has the same mix."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    folds = np.empty(len(labels), int)
+    folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % count
+    return folds
+
+
+def group_folds(column: Any) -> Array:
+    """Give each value of a column its own fold or, if there are many, share them out whole."""
+    values, missing = _known(column)
+    if missing.any():
+        raise ColumnError(f"The fold column is blank in {missing.sum()} labelled rows. Fill it in.")
+    _, groups, sizes = np.unique(values, return_inverse=True, return_counts=True)
+    if len(sizes) < 2:
+        raise ColumnError("The fold column has one value in the labelled rows; it needs two.")
+    if len(sizes) <= MAX_FOLDS_FROM_GROUPS:
+        return groups
+    return stratified_folds(sizes, MAX_FOLDS_FROM_GROUPS, seed=0)[groups]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """Each group's rows, and the columns that describe the groups."""
+
+    rows: list[Array]
+    labels: dict[str, Array]
+
+    def describe(self, table: Table, repeats: int = 1) -> Table:
+        """Put the labels in front of a table that has ``repeats`` rows for each group."""
+        for position, (name, values) in enumerate(self.labels.items()):
+            name = f"by_{name}" if name in table.columns else name
+            table.add_column(np.repeat(values, repeats), name=name, index=position)
+        return table
+
+
+def group_rows(column: Any, name: str, bins: Any) -> Groups:
+    """Group by value or by bins. Rows with no value, or outside the bins, are in no group."""
+    values, missing = _known(column)
+    known = np.flatnonzero(~missing)
+    values = values[known]
+    distinct, index = np.unique(values, return_inverse=True)
+    if bins is None and (values.dtype.kind != "f" or len(distinct) <= MAX_DISCRETE):
+        labels = {name: distinct}
+    else:
+        edges = _edges(values, name, 10 if bins is None else bins)
+        # As in numpy.histogram, the last bin includes its upper edge.
+        index = np.searchsorted(edges, values, side="right") - 1 - (values == edges[-1])
+        centres = (edges[:-1] + edges[1:]) / 2
+        labels = {name: centres, f"{name}_min": edges[:-1], f"{name}_max": edges[1:]}
+    count = len(labels[name])
+    if count > MAX_GROUPS:
+        raise OptionError(f"{name!r} gives {count} groups; the limit is {MAX_GROUPS}. Pass bins.")
+    order = np.argsort(index, kind="stable")
+    starts = np.searchsorted(index[order], np.arange(count + 1))
+    return Groups(np.split(known[order], starts)[1:-1], labels)
+
+
+def _edges(values: Array, name: str, bins: Any) -> Array:
+    if values.dtype.kind not in "fiu":
+        raise OptionError(f"The column {name!r} holds no numbers, so it cannot take bins.")
+    try:
+        edges = np.histogram_bin_edges(values, bins)
+    except (TypeError, ValueError) as error:
+        raise OptionError(f"bins must be a count or rising edges: {error}.") from None
+    if len(edges) < 2:
+        raise OptionError("bins needs at least two edges.")
+    return edges
+
+
+def _known(column: Any) -> tuple[Array, Array]:
+    values, missing = unmask(column)
+    if values.ndim != 1:
+        raise ColumnError("Rows can be divided only by a column with one value per row.")
+    if values.dtype.kind in "fi":
+        return values, missing | ~np.isfinite(values) | np.isin(values, SENTINELS)
+    return (values.astype(str) if values.dtype.kind in "OS" else values), missing

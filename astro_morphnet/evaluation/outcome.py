@@ -1,0 +1,126 @@
+"""The result of scoring a model."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from ..arrays import Array
+from ..errors import LabelError
+from ..tables import column_name
+from .grouping import group_rows
+from .metrics import Scorer, interval, resamples
+from .prediction import Prediction
+
+
+class Evaluation:
+    """Predictions set against labels, from `evaluate` or `cross_validate`.
+
+    Attributes
+    ----------
+    metrics : dict
+        ``n`` (rows both labelled and typed), ``rms``, ``bias`` (model minus label),
+        ``correlation``, ``accuracy``, ``balanced_accuracy``, ``within_one``, ``coverage``, and
+        ``untyped``, the share of labelled rows that got no type. What does not apply is NaN.
+    prediction, labels
+        For every row of the table; a label is NaN where it was missing or a special code.
+    training_rows : int
+        How many of the scored rows the model had learnt from.
+    histories : list
+        The training curves of each network.
+    """
+
+    def __init__(
+        self,
+        table: Table,
+        prediction: Prediction,
+        labels: Array,
+        *,
+        title: str,
+        training_rows: int = 0,
+        histories: Sequence[dict[str, Any]] = (),
+    ) -> None:
+        self.table, self.prediction, self.labels = table, prediction, labels
+        self.title, self.training_rows, self.histories = title, training_rows, list(histories)
+        self.scheme = prediction.scheme
+        labelled = np.isfinite(labels)
+        if not labelled.any():
+            raise LabelError("No row has a usable label, so there is nothing to score.")
+        self.unlabelled = int(np.sum(~labelled))
+        self.scored = labelled & prediction.typed
+        self.scorer = Scorer(prediction[labelled], labels[labelled])
+        self._once = np.ones(labelled.sum())
+        self._scores = self.scorer.scores(self._once)
+        self.metrics: dict[str, Any] = {"n": int(self.scored.sum())}
+        self.metrics |= {k: float(v) for k, v in self._scores.items() if np.ndim(v) == 0}
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name}={value:.4g}" for name, value in self.metrics.items())
+        return f"<Evaluation of {self.title}: {scores}>"
+
+    @property
+    def caution(self) -> str:
+        """Why the scores should not be published, if there is a reason."""
+        if not self.training_rows:
+            return ""
+        return (
+            f"The model was trained on {self.training_rows} of these rows, so the scores flatter "
+            "it. Use cross_validate, or galaxies that it has not seen."
+        )
+
+    @functools.cached_property
+    def bootstrap(self) -> dict[str, Array]:
+        """Every score on each bootstrap sample. Evaluations of the same rows share samples."""
+        samples = [self.scorer.scores(counts) for counts in resamples(len(self._once))]
+        return {name: np.array([sample[name] for sample in samples]) for name in self._scores}
+
+    @property
+    def intervals(self) -> dict[str, tuple[float, float]]:
+        """The 95% bootstrap interval of each metric but ``n``."""
+        names = [name for name in self.metrics if name != "n"]
+        return {name: tuple(interval(self.bootstrap[name]).tolist()) for name in names}
+
+    @property
+    def confusion(self) -> Array:
+        """Counts by true class (rows) and predicted class, in the order of ``scheme.classes``."""
+        return self.scorer.confusion(self._once).astype(int)
+
+    @property
+    def per_class(self) -> Table:
+        """Each class's count, precision and recall, with 95% intervals."""
+        table = Table({"class": self.scheme.classes, "n": self.confusion.sum(axis=1)})
+        for name in "precision", "recall":
+            table[name] = self._scores[name]
+            table[f"{name}_low"], table[f"{name}_high"] = interval(self.bootstrap[name])
+        return table
+
+    @property
+    def calibration(self) -> Table:
+        """How often each class came true, in tenths of its predicted probability."""
+        true_class = self.scheme.class_index(self.labels[self.scored])
+        rows = []
+        for index, name in enumerate(self.scheme.classes):
+            chances = self.prediction.probabilities[index, self.scored].astype(float)
+            tenths = np.minimum(chances * 10, 9).astype(int)
+            for inside in (tenths == tenth for tenth in np.unique(tenths)):
+                observed = np.mean(true_class[inside] == index)
+                rows.append((name, inside.sum(), chances[inside].mean(), observed))
+        names = ("class", "n", "predicted", "observed")
+        return Table(rows=rows or None, names=names, dtype=(str, int, float, float))
+
+    def residuals(self, by: str, bins: Any = None) -> Table:
+        """Give ``bias``, ``rms`` and more, in each group or bin of one of the table's columns."""
+        by = column_name(self.table, by, "the residuals")
+        groups = group_rows(self.table[by][np.isfinite(self.labels)], by, bins)
+        rows = []
+        for members in groups.rows:
+            counts = np.bincount(members, minlength=len(self._once)).astype(float)
+            n, scores = int(counts @ self.scorer.typed), self.scorer.scores(counts)
+            variance = np.maximum(scores["rms"] ** 2 - scores["bias"] ** 2, 0)
+            error = np.sqrt(variance / (n - 1)) if n > 1 else np.nan
+            shown = ("rms", "coverage", "accuracy", "untyped")
+            rows.append((n, scores["bias"], error, *(scores[name] for name in shown)))
+        names = ("n", "bias", "bias_err", "rms", "coverage", "accuracy", "untyped")
+        return groups.describe(Table(rows=rows or None, names=names, dtype=[int] + 6 * [float]))

@@ -1,0 +1,50 @@
+"""What a model says about some rows."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ..arrays import Array
+from ..flags import MASKING
+from ..schemes import Scheme
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """``probabilities`` runs (classes, rows). What is untyped or does not apply is NaN."""
+
+    scheme: Scheme
+    probabilities: Array
+    t: Array
+    error: Array
+    flags: Array
+
+    @classmethod
+    def empty(cls, scheme: Scheme, rows: int) -> Self:
+        numbers = np.full((len(scheme.classes) + 2, rows), np.nan, np.float32)
+        return cls(scheme, numbers[2:], numbers[0], numbers[1], np.zeros(rows, np.int32))
+
+    def __getitem__(self, rows: Any) -> "Prediction":
+        return Prediction(self.scheme, *(array[..., rows] for array in self._arrays))
+
+    def __setitem__(self, rows: Any, other: "Prediction") -> None:
+        for mine, theirs in zip(self._arrays, other._arrays, strict=True):
+            mine[..., rows] = theirs
+
+    @property
+    def _arrays(self) -> tuple[Array, ...]:
+        return self.probabilities, self.t, self.error, self.flags
+
+    @property
+    def typed(self) -> Array:
+        return self.flags & int(MASKING) == 0
+
+    @property
+    def best_class(self) -> Array:
+        return self.probabilities.argmax(axis=0)
+
+    def blank_untyped(self) -> None:
+        untyped = np.flatnonzero(~self.typed)
+        for array in self.probabilities, self.t, self.error:
+            array[..., untyped] = np.nan

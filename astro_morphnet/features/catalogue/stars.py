@@ -1,0 +1,60 @@
+"""Telling stars and quasars from galaxies, by whatever evidence a table has."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from ...arrays import Array
+from ...plugin import Columns
+from . import names
+
+#: SDSS's own line between stars and galaxies, in PSF minus model magnitude.
+POINT_SOURCE_EXCESS = 0.145
+#: SDSS calls bright Seyfert nuclei QSO; this near, the host is still a resolved galaxy.
+SEYFERT_REDSHIFT = 0.1
+#: Stars of the Milky Way move more slowly than this, and so do a few galaxies in Virgo.
+STELLAR_REDSHIFT = 0.001
+#: No star has a half-light radius this large, in arcsec.
+RESOLVED_RADIUS = 1.5
+
+#: The colours of F to K stars against g - r, and how near to them a star lies.
+STELLAR_G_R = (0.3, 0.45, 0.75, 1.0)
+STELLAR_LOCUS = {
+    "cat_u_g": ((0.98, 1.15, 1.70, 2.18), 0.25),
+    "cat_r_i": ((0.10, 0.16, 0.28, 0.39), 0.045),
+    "cat_i_z": ((0.00, 0.04, 0.14, 0.21), 0.045),
+}
+
+
+def point_sources(columns: Columns, values: Mapping[str, Array]) -> Array:
+    """Mark the stars and quasars; ``values`` holds both quantities and features."""
+    absent = np.full(len(columns), np.nan, np.float32)
+
+    def value(name: str) -> Array:
+        return values.get(name, absent)
+
+    def labelled(aliases: tuple[str, ...], word: str, code: int | None = None) -> Array:
+        rows = np.zeros(len(columns), bool)
+        for name in filter(None, map(columns.find, aliases)):
+            if columns.table[name].ndim == 1:
+                rows |= columns.equals(name, word, code)
+        return rows
+
+    # A 6 under so common a name as "type" is SDSS's code for a star only beside SDSS's IDs.
+    coded = names.OBJECT_CODES + (names.COMMON_CLASSES if columns.has("objid") else ())
+    worded = names.OBJECT_CODES + names.SPECTRAL_CLASSES + names.COMMON_CLASSES
+    redshift = value("redshift")
+    found = labelled(worded, "star") | labelled(coded, "star", 6)
+    found |= labelled(worded, "qso") & ~(redshift < SEYFERT_REDSHIFT)
+    found |= value("psf_minus_model_r") < POINT_SOURCE_EXCESS
+    found |= value("lnl_star") > np.maximum(value("lnl_dev"), value("lnl_exp"))
+
+    unproven = ~(value("cat_log_r50") > np.log10(RESOLVED_RADIUS))
+    found |= unproven & (np.abs(redshift) < STELLAR_REDSHIFT)
+    # Colour is the weakest evidence, so it counts only where there is no other.
+    rows = np.flatnonzero(unproven & np.isnan(redshift) & np.isnan(value("psf_minus_model_r")))
+    for name, (locus, width) in STELLAR_LOCUS.items():
+        expected = np.interp(value("cat_g_r")[rows], STELLAR_G_R, locus, np.nan, np.nan)
+        rows = rows[np.abs(value(name)[rows] - expected) < width]
+    found[rows] = True
+    return found

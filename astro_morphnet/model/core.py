@@ -1,0 +1,214 @@
+"""The Model."""
+
+import os
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from ..arrays import Array, State
+from ..errors import ColumnError, OptionError, TrainingError
+from ..evaluation import Prediction
+from ..flags import MASKING, Flag
+from ..io import as_table
+from ..plugin import Backend, Features, registry
+from ..tables import column_name, listing
+from ..schemes import Scheme
+from .calibration import Calibration
+from .domain import Domain
+from .inputs import Inputs
+from .scaling import Scaler
+from .storage import save_state
+
+MIN_ROWS = 20
+_BLOCK_ROWS = 8192
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A trained classifier. Get one from `train` or `load_model`.
+
+    Attributes
+    ----------
+    name
+        What a typed table's ``MNMODEL`` records.
+    prior
+        The share of each class among the training galaxies.
+    card
+        The description, training data, scores and credits.
+    missing_variance
+        What the lack of each feature adds to the squared error, beyond what the back end
+        itself allows for.
+    seen
+        Fingerprints of the training rows.
+    """
+
+    name: str
+    scheme: Scheme
+    inputs: Inputs
+    scaler: Scaler
+    domain: Domain
+    backend: Backend
+    backend_name: str
+    calibration: Calibration
+    prior: Array
+    missing_variance: Array
+    seen: Array
+    card: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r}: {self.backend_name}, {len(self.features)} features>"
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of the inputs, in the order of `scaled_inputs`."""
+        return tuple(self.scaler.names)
+
+    def measure(
+        self,
+        table: Table,
+        columns: Mapping[str, str] | None = None,
+        options: Mapping[str, Any] | None = None,
+        hidden: tuple[str, ...] = (),
+    ) -> Features:
+        features = self.inputs.measure(table, columns, options, hidden)
+        if features.values.keys().isdisjoint(self.features):
+            raise ColumnError(
+                f"The table gives none of the model's features: {', '.join(self.features)}. "
+                f"{listing(table)}"
+            )
+        return features
+
+    def measure_labelled(
+        self,
+        table: Table,
+        label: str,
+        columns: Mapping[str, str] | None,
+        options: Mapping[str, Any],
+    ) -> tuple[Features, Array]:
+        label = column_name(table, label, "the label")
+        return self.measure(table, columns, options, (label,)), self.scheme.read(table[label])
+
+    def predict(self, features: Features) -> Prediction:
+        result = Prediction.empty(self.scheme, len(features))
+        membership = self.scheme.membership
+        for start in range(0, len(features), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            block = features[rows]
+            x, excess = self.scaler.apply(block), self.domain.excess(block)
+            missing = np.isnan(x)
+            flags = block.flags | np.select(
+                [excess >= 1, excess > 0], [Flag.FAR_OUT_OF_RANGE, Flag.OUT_OF_RANGE]
+            )
+            flags |= missing.all(axis=1) * Flag.TOO_FEW_INPUTS
+            widening = np.where(excess > 0, 1.1 + 0.4 * np.minimum(excess, 1), np.float32(1))
+            distribution = self.calibration.distribution(self.backend.predict(x), widening)
+            result.flags[rows] = applicable_flags(flags, self.scheme)
+            result.probabilities[:, rows] = membership @ distribution
+            if self.scheme.has_t:
+                mean, error = self.calibration.moments(distribution, self.scheme)
+                if self.missing_variance.any():
+                    error = np.sqrt(error**2 + missing @ self.missing_variance)
+                result.t[rows], result.error[rows] = mean, error * widening
+        result.blank_untyped()
+        return result
+
+    def scaled_inputs(
+        self, data: Any, *, columns: Mapping[str, str] | None = None, **options: Any
+    ) -> Array:
+        """Give the matrix (rows, features) that `to_keras` takes; NaN means missing."""
+        return self.scaler.apply(self.measure(as_table(data), columns, options))
+
+    def to_keras(self) -> Any:
+        """Give the networks as a Keras model, from `scaled_inputs` to uncalibrated output."""
+        if not hasattr(self.backend, "to_keras"):
+            raise OptionError(f"The back end {self.backend_name!r} is not a Keras network.")
+        return self.backend.to_keras()
+
+    def recalibrate(
+        self, data: Any, label: str, *, columns: Mapping[str, str] | None = None, **options: Any
+    ) -> "Model":
+        """Give a new Model, adjusted to the type scale, mix and scatter of labelled rows.
+
+        The networks stay as they are, so a hundred rows can be enough.
+        """
+        features, labels = self.measure_labelled(as_table(data), label, columns, options)
+        usable = np.isfinite(labels) & (self.predict(features).flags & MASKING == 0)
+        features, labels = features[usable], labels[usable]
+        check_labels(labels, "Recalibrating")
+        output = self.backend.predict(self.scaler.apply(features))
+        return replace(
+            self,
+            name=f"{self.name}, recalibrated",
+            calibration=self.calibration.refit(output, labels, self.scheme),
+            prior=class_shares(labels, self.scheme),
+            seen=np.union1d(self.seen, fingerprints(features, labels, self.features)),
+            # The old scores describe the old calibration.
+            card=self.card | {"recalibrated": {"label": label, "rows": len(labels)}, "scores": {}},
+        )
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model as plain arrays and JSON."""
+        save_state(self.get_state(), path, overwrite=overwrite)
+
+    def get_state(self) -> State:
+        return vars(self) | {
+            **{name: asdict(getattr(self, name)) for name in _PARTS},
+            "backend": self.backend.get_state(),
+            "backend_package": registry.find("backend", self.backend_name).package,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "Model":
+        state = state | {name: part(**state[name]) for name, part in _PARTS.items()}
+        backend = registry.find("backend", state["backend_name"], state.pop("backend_package"))
+        return cls(**state | {"backend": backend.load().from_state(state["backend"])})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.get_state(),)
+
+
+_PARTS: dict[str, Any] = {
+    "scheme": lambda name, outcomes: Scheme(name, tuple(outcomes)),
+    "inputs": Inputs,
+    "scaler": Scaler,
+    "domain": Domain,
+    "calibration": Calibration,
+}
+
+
+def applicable_flags(flags: Array, scheme: Scheme) -> Array:
+    """A user's own labels may include stars, so then a star is no cause to mask."""
+    return flags if scheme.galaxies_only else flags & ~np.int32(Flag.NOT_A_GALAXY)
+
+
+def check_labels(labels: Array, doing: str) -> None:
+    if len(labels) < MIN_ROWS:
+        raise TrainingError(
+            f"Too few rows: {doing.lower()} needs {MIN_ROWS} with a label and usable features, "
+            f"and there are {len(labels)}."
+        )
+    if np.ptp(labels) == 0:
+        raise TrainingError(f"{doing} needs more than one class, and every row has the same label.")
+
+
+def class_shares(labels: Array, scheme: Scheme) -> Array:
+    return scheme.membership @ scheme.shares(labels).mean(axis=0, dtype=float)
+
+
+def fingerprints(features: Features, labels: Array, names: tuple[str, ...]) -> Array:
+    """Hash each row's features and label, so that training rows can be recognised later."""
+    hashes = np.zeros(len(labels), np.uint64)
+    columns = {"": labels} | {
+        name: features.values[name] for name in names if name in features.values
+    }
+    for name, values in columns.items():
+        # Dropping the last bits forgives rounding; a missing value counts as an absent column.
+        bits = (values.astype(np.float32).view(np.uint32) >> 6).astype(np.uint64)
+        mixed = (bits + np.uint64(zlib.crc32(name.encode()) << 32)) * np.uint64(0x9E3779B97F4A7C15)
+        mixed ^= mixed >> np.uint64(29)
+        hashes += np.where(np.isnan(values), np.uint64(0), mixed * np.uint64(0xBF58476D1CE4E5B9))
+    return hashes

@@ -1,0 +1,59 @@
+"""Finding a model by name or path."""
+
+import functools
+import os
+from pathlib import Path
+
+from ..errors import ModelFileError, MorphnetError, OptionError
+from .core import Model
+from .storage import load_state
+
+SHIPPED = Path(__file__).parents[1] / "pretrained"
+
+
+def shipped_names() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.npz"))
+
+
+def load_model(name_or_path: str | os.PathLike[str]) -> Model:
+    """Load a shipped model, ``"catalogue"`` or ``"structure"``, or a file from `Model.save`.
+
+    Raises
+    ------
+    ModelFileError
+        If there is no such model, or the file is damaged.
+    """
+    if not isinstance(name_or_path, str | os.PathLike):
+        raise OptionError(f"model must be a Model, a name or a path, not {name_or_path!r}.")
+    if name_or_path in shipped_names():
+        return _load(SHIPPED / f"{name_or_path}.npz")
+    path = Path(name_or_path).expanduser()
+    if not path.is_file():
+        raise ModelFileError(
+            f"There is no model {str(name_or_path)!r}. Give the path of a saved one, or a "
+            f"shipped one: {', '.join(shipped_names())}."
+        )
+    return _load(path)
+
+
+def as_model(model: Model | str | os.PathLike[str] | None) -> Model:
+    """Resolve a verb's ``model`` argument."""
+    if model is None:
+        return _default()
+    return model if isinstance(model, Model) else load_model(model)
+
+
+@functools.cache
+def _default() -> Model:
+    return load_model("catalogue")
+
+
+def _load(path: Path) -> Model:
+    try:
+        return Model.from_state(load_state(path))
+    except MorphnetError:
+        raise
+    except Exception as error:  # damage can surface in zip, zlib, NumPy, JSON or a plugin
+        raise ModelFileError(
+            f"{path} is not a model file, or is damaged ({error}). Copy or save it again."
+        ) from error

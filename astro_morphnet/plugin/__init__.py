@@ -1,0 +1,7 @@
+"""What a plugin needs: the hook marker, the four protocols and the column view."""
+
+from .columns import Columns
+from .hooks import hookimpl
+from .protocols import Backend, Extractor, Features, Fetcher, Report
+
+__all__ = ["Backend", "Columns", "Extractor", "Features", "Fetcher", "Report", "hookimpl"]

@@ -1,0 +1,129 @@
+"""A table as extractors see it: loose about names, strict about meaning."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from ..arrays import Array
+from ..errors import ColumnError, OptionError
+from ..tables import BLANKS, SENTINELS, column_name, fold_name, unmask
+
+
+class Columns:
+    """A read-only view of a table.
+
+    Parameters
+    ----------
+    table
+        The user's table.
+    mapping
+        The user's ``columns`` argument. Each named column goes by its key alone, and is
+        preferred to any that an alias finds.
+    hidden
+        Columns that must not be found: the label.
+    """
+
+    def __init__(
+        self, table: Table, mapping: Mapping[str, str] | None = None, hidden: tuple[str, ...] = ()
+    ) -> None:
+        if not isinstance(mapping, Mapping | None):
+            raise OptionError("columns must be a dict, such as {'redshift': 'zspec'}.")
+        self.table = table
+        self.mapped = {
+            fold_name(key): column_name(table, name, f"columns[{key!r}]")
+            for key, name in (mapping or {}).items()
+        }
+        self._asked: set[str] = set()
+        self._by_name: dict[str, list[str]] = {}
+        for name in table.colnames:
+            if name not in hidden and name not in self.mapped.values():
+                self._by_name.setdefault(fold_name(name), []).append(name)
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def find(self, alias: str) -> str | None:
+        """Name the column that goes by ``alias``: in any letter case, unless it starts with "="."""
+        key = fold_name(alias.removeprefix("="))
+        if self.is_mapped(alias):
+            return self.mapped[key]
+        matches = self._by_name.get(key, [])
+        if alias.startswith("="):
+            matches = [name for name in matches if name == alias[1:]]
+        if len(matches) > 1:
+            raise ColumnError(
+                f"The columns {matches} could each be {alias!r}. Say which, as in "
+                f"columns={{{key!r}: {matches[0]!r}}}."
+            )
+        return matches[0] if matches else None
+
+    def is_mapped(self, alias: str) -> bool:
+        """Whether the user has named a column for ``alias``."""
+        key = fold_name(alias.removeprefix("="))
+        self._asked.add(key)
+        return key in self.mapped
+
+    def has(self, *aliases: str) -> bool:
+        """Whether any column that the user has not mapped goes by one of these names."""
+        return any(alias in self._by_name for alias in aliases)
+
+    def unused_keys(self) -> list[str]:
+        """The keys of the mapping that nothing has looked for."""
+        return [key for key in self.mapped if key not in self._asked]
+
+    def unit(self, name: str) -> Any:
+        unit = getattr(self.table[name], "unit", None)
+        return unit if unit is not None and str(unit) not in ("", "---") else None
+
+    def numbers(self, name: str, element: int | None = None) -> Array:
+        """Copy a column, or one element of a vector column, as float32.
+
+        Masked values, infinities, sentinels and text that is no number become NaN.
+        """
+        column = self.table[name]
+        values, mask = unmask(column if element is None else column[:, element])
+        if values.dtype.kind in "OSUT":
+            values = _parse_numbers(name, np.where(mask, "", _as_text(values)))
+        elif values.dtype.kind not in "biuf":
+            raise ColumnError(f"The column {name!r} must hold numbers, not {values.dtype}.")
+        with np.errstate(over="ignore"):
+            numbers = values.astype(np.float32)
+        missing = np.isinf(numbers) | mask
+        for sentinel in SENTINELS:
+            missing |= numbers == np.float32(sentinel)
+        numbers[missing] = np.nan
+        return numbers
+
+    def equals(self, name: str, word: str, code: int | None = None) -> Array:
+        """Mark the rows that hold ``word``, in any letter case, or its numeric ``code``."""
+        values, mask = unmask(self.table[name])
+        if values.dtype.kind in "OSUT":
+            text = np.strings.strip(_as_text(values))
+            return np.isin(text, (word.upper(), word.lower(), word.title())) & ~mask
+        return (values == code) & ~mask
+
+
+def _as_text(values: Array) -> Array:
+    if values.dtype.kind == "S":
+        return np.strings.decode(values, errors="replace")
+    return values.astype(object).astype(str) if values.dtype.kind != "U" else values
+
+
+def _parse_numbers(name: str, texts: Array) -> Array:
+    numbers = np.full(texts.size, np.nan)
+    unreadable = []
+    for row, text in enumerate(texts.ravel().tolist()):
+        try:
+            numbers[row] = float(text.replace("\N{MINUS SIGN}", "-"))
+        except ValueError:
+            if text.strip().lower() not in BLANKS:
+                unreadable.append(text)
+    # A stray remark costs its own row; a column of them is a misread file.
+    if len(unreadable) > np.isfinite(numbers).sum():
+        raise ColumnError(
+            f"The column {name!r} must hold numbers, but has text such as {unreadable[0]!r}. "
+            "Read the file with morphnet.read, or rename the column if it means something else."
+        )
+    return numbers.reshape(texts.shape)

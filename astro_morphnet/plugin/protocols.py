@@ -1,0 +1,91 @@
+"""The four kinds of plugin."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+from astropy.table import Table
+
+from ..arrays import Array, Progress, State
+from .columns import Columns
+
+
+@dataclass
+class Features:
+    """What an extractor measured.
+
+    Attributes
+    ----------
+    values
+        One float array per feature that the table can give; NaN means missing.
+    flags
+        Each row's `~astro_morphnet.Flag` bits, as int32.
+    sources
+        The table's columns that fed each feature.
+    notes
+        Remarks for the report, such as the photometric system.
+    """
+
+    values: dict[str, Array]
+    flags: Array
+    sources: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def __getitem__(self, rows: Any) -> "Features":
+        values = {name: column[rows] for name, column in self.values.items()}
+        return Features(values, self.flags[rows], self.sources, self.notes)
+
+    def __len__(self) -> int:
+        return len(self.flags)
+
+
+class Fetcher(Protocol):
+    def __call__(self, targets: Any, **options: Any) -> Table:
+        """Get rows from an archive; ``targets`` is None if the caller gave none."""
+
+
+class Extractor(Protocol):
+    #: The description of each feature, by name.
+    features: dict[str, str]
+    #: Whether ``features="auto"`` tries this extractor.
+    automatic: bool
+    #: The keywords that `extract` takes.
+    options: tuple[str, ...]
+
+    def extract(self, columns: Columns, **options: Any) -> Features:
+        """Measure every row; if the table lacks the columns, raise `NoInputsError`."""
+
+
+class Backend(Protocol):
+    """Learns from scaled arrays in which NaN means missing. It is built without arguments.
+
+    A back end may also have:
+
+    - ``outputs(options)``, a static method giving ``"value"``, ``"classes"`` or both, best
+      first. Without it, a back end learns a value wherever the labels are ordered.
+    - ``ordered_defaults``, a dict of options to use where the classes have an order.
+    - ``held_out``, set by `fit`: predictions for the training rows by parts of the model that
+      did not learn from them, or NaN. Without it, calibration costs three more fits.
+    - ``history``, set by `fit`: JSON data on how the training went.
+    - ``to_keras()``.
+    """
+
+    def fit(
+        self, x: Array, y: Array, *, weights: Array, seed: int, progress: Progress, **options: Any
+    ) -> None:
+        """Learn ``y``: values (rows,), or class probabilities (rows, classes)."""
+
+    def predict(self, x: Array) -> Array:
+        """Give an array shaped like the ``y`` that was learnt."""
+
+    def get_state(self) -> State:
+        """Give all that `predict` needs, as arrays and JSON values."""
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        """Rebuild the back end."""
+
+
+class Report(Protocol):
+    def __call__(self, result: Any, output: Path | None, **options: Any) -> None:
+        """Write ``result`` to ``output``, or show it if that is None."""

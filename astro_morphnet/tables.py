@@ -1,0 +1,42 @@
+"""How the package names and reads the columns of users' tables."""
+
+import functools
+import re
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from .arrays import Array
+from .errors import ColumnError
+
+#: Numbers and (lower-case) words that mean "no value".
+SENTINELS = (-9999.0, -999.0, 99.99)
+BLANKS = frozenset({"", "null", "nan", "none", "n/a", "na", "-", "--", "---", "...", "<na>"})
+
+
+def unmask(column: Any) -> tuple[Array, Array]:
+    """Give the bare values and the mask of any kind of column."""
+    values = np.asarray(getattr(column, "unmasked", column))
+    return values, np.broadcast_to(np.asarray(getattr(column, "mask", False)), values.shape)
+
+
+@functools.lru_cache(maxsize=4096)
+def fold_name(name: str) -> str:
+    """Make ``"U - G"``, ``"u-g"`` and ``"u_g"`` one name."""
+    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+
+
+def column_name(table: Table, name: str, role: str) -> str:
+    """Find the column that a user means by ``name``, in any letter case."""
+    if isinstance(name, str) and name in table.columns:
+        return name
+    matches = [column for column in table.colnames if fold_name(column) == fold_name(str(name))]
+    if len(matches) != 1:
+        raise ColumnError(f"The table has no column {name!r} for {role}. {listing(table)}")
+    return str(matches[0])
+
+
+def listing(table: Table) -> str:
+    more = len(table.colnames) - 30
+    return f"It has: {', '.join(table.colnames[:30])}{f' and {more} more' if more > 0 else ''}."

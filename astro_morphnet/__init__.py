@@ -1,12 +1,67 @@
 """Hubble types with calibrated uncertainties for galaxy tables."""
 
-from .errors import *  # noqa: F403
+from . import schemes
+from .errors import (
+    ColumnError,
+    LabelError,
+    ModelFileError,
+    MorphnetError,
+    MorphnetWarning,
+    NoInputsError,
+    OptionError,
+    OutputExistsError,
+    PluginError,
+    ReadError,
+    TrainingError,
+    WriteError,
+)
 from .evaluation import Evaluation
 from .flags import Flag
 from .io import read, register_readers, write
 from .model import Model, load_model
 from .version import __version__
 from .workflows.classification import classify, extract
+from .workflows.comparisons import compare_models, feature_importance, search_features
+from .workflows.dispatch import fetch, plugins, report
+from .workflows.experts import compare_experts, consensus
+from .workflows.populations import type_fractions
 from .workflows.training import cross_validate, evaluate, train
+
+__all__ = [
+    "ColumnError",
+    "Evaluation",
+    "Flag",
+    "LabelError",
+    "Model",
+    "ModelFileError",
+    "MorphnetError",
+    "MorphnetWarning",
+    "NoInputsError",
+    "OptionError",
+    "OutputExistsError",
+    "PluginError",
+    "ReadError",
+    "TrainingError",
+    "WriteError",
+    "__version__",
+    "classify",
+    "compare_experts",
+    "compare_models",
+    "consensus",
+    "cross_validate",
+    "evaluate",
+    "extract",
+    "feature_importance",
+    "fetch",
+    "load_model",
+    "plugins",
+    "read",
+    "report",
+    "schemes",
+    "search_features",
+    "train",
+    "type_fractions",
+    "write",
+]
 
 register_readers()

@@ -9,14 +9,11 @@ PSEUDO_COUNT = 5.0
 _SIGMAS = 1.96
 
 
-def reweighted(probabilities: Array, prior: Array, mix: Array) -> Array:
-    """Swap the prior in probabilities (classes, rows) for another mix, by Bayes' rule."""
-    scaled = probabilities * (mix / np.maximum(prior, 1e-9))[:, None]
-    return scaled / scaled.sum(axis=0)
+def with_own_mix(probabilities: Array, weights: Array, prior: Array) -> Array:
+    """Swap the prior in probabilities (classes, rows) for the mix most likely to give them.
 
-
-def sample_mix(probabilities: Array, prior: Array, weights: Array) -> Array:
-    """Find the mix most likely to give these probabilities (Saerens et al. 2002)."""
+    This is the expectation-maximisation of Saerens, Latinne & Decaestecker (2002).
+    """
     weights = _effective(weights)
     ratios = probabilities / np.maximum(prior, 1e-9)[:, None]
     mix = prior
@@ -25,16 +22,20 @@ def sample_mix(probabilities: Array, prior: Array, weights: Array) -> Array:
         mix, previous = counts / counts.sum(), mix
         if np.abs(mix - previous).max() < 1e-6:
             break
-    return mix
+    return ratios * mix[:, None] / (mix @ ratios)
 
 
-def fractions(posterior: Array, weights: Array, *, mix_is_fitted: bool) -> Array:
-    """Give each class's fraction and its 95% interval, as an array (3, classes)."""
+def class_fractions(probabilities: Array, weights: Array, prior: Array | None) -> Array:
+    """Give each class's fraction and its 95% interval, as an array (3, classes).
+
+    If the ``prior`` that the probabilities carry is given, they are corrected for it.
+    """
+    posterior = probabilities if prior is None else with_own_mix(probabilities, weights, prior)
     weights = _effective(weights)
     n = weights.sum()
     fraction = posterior @ weights / n
     variance = fraction * (1 - fraction) / n
-    if mix_is_fitted:
+    if prior is not None:
         # Fisher information of the mixture: the more the classes overlap, the less is known.
         safe = np.maximum(fraction, 1e-6)
         scores = posterior / safe[:, None]

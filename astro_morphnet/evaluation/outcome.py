@@ -10,6 +10,7 @@ from astropy.table import Table
 from ..arrays import Array
 from ..errors import LabelError
 from ..tables import column_name
+from .columns import result_columns
 from .grouping import group_rows
 from .metrics import Scorer, interval, resamples
 from .prediction import Prediction
@@ -81,6 +82,16 @@ class Evaluation:
         """The 95% bootstrap interval of each metric but ``n``."""
         names = [name for name in self.metrics if name != "n"]
         return {name: tuple(interval(self.bootstrap[name]).tolist()) for name in names}
+
+    @property
+    def predictions(self) -> Table:
+        """The result columns for every row of the table, masked where there is no label."""
+        table = Table(result_columns(self.prediction))
+        for column in table.itercols():
+            if column.name != "morph_flags":
+                column[np.isnan(self.labels)] = column.fill_value
+                column.mask |= np.isnan(self.labels)
+        return table
 
     @property
     def confusion(self) -> Array:

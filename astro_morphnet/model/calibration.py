@@ -62,13 +62,13 @@ class Calibration:
         fitted = replace(start, temperature=float(np.exp(best.x)))
         return fitted._with_error_scale(output, labels, scheme)
 
-    def refit(self, output: Array, labels: Array, scheme: Scheme) -> Self:
+    def refit(self, output: Array, labels: Array, scheme: Scheme) -> "Calibration":
         """Adjust to new labels. Gaussian priors keep a few rows from moving it far."""
         from scipy.optimize import minimize
 
         sample, shares = _thinned(output), scheme.shares(_thinned(labels)).T
 
-        def adjusted(change: Array) -> Self:
+        def adjusted(change: Array) -> "Calibration":
             return replace(
                 self,
                 shift=self.shift + 2 * float(change[0]) * scheme.ordered,

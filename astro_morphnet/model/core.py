@@ -15,8 +15,8 @@ from ..evaluation import Prediction
 from ..flags import MASKING, Flag
 from ..io import as_table
 from ..plugin import Backend, Features, registry
-from ..tables import column_name, listing
 from ..schemes import Scheme
+from ..tables import column_name, listing
 from .calibration import Calibration
 from .domain import Domain
 from .inputs import Inputs
@@ -115,6 +115,10 @@ class Model:
                 result.t[rows], result.error[rows] = mean, error * widening
         result.blank_untyped()
         return result
+
+    def has_seen(self, features: Features, labels: Array) -> Array:
+        """Mark the rows whose features and label are those of a training row."""
+        return np.isin(fingerprints(features, labels, self.features), self.seen)
 
     def scaled_inputs(
         self, data: Any, *, columns: Mapping[str, str] | None = None, **options: Any

@@ -8,6 +8,7 @@ import astropy.units as u
 import numpy as np
 from astropy.table import Table
 
+from ..arrays import Array
 from ..errors import ColumnError, NoInputsError, OptionError
 from ..flags import Flag
 from ..plugin import Columns, Features, registry
@@ -83,7 +84,8 @@ class Inputs:
         return replace(self, training=training)
 
     def _plain_features(self, view: Columns) -> Features:
-        values, sources = {}, {}
+        values: dict[str, Array] = {}
+        sources: dict[str, tuple[str, ...]] = {}
         for name, unit in self.plain.items():
             column = _plain_column(view, name)
             if column is None:
@@ -97,7 +99,7 @@ class Inputs:
                 values[feature], sources[feature] = numbers[:, *index], (column,)
         missing = np.isnan(list(values.values()))
         flags = missing.any(axis=0) * Flag.MISSING_INPUT | missing.all(axis=0) * Flag.TOO_FEW_INPUTS
-        return Features(values, flags.astype(np.int32), sources)
+        return Features(values, np.asarray(flags, np.int32), sources)
 
 
 def choose_inputs(

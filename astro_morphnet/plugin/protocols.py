@@ -87,5 +87,5 @@ class Backend(Protocol):
 
 
 class Report(Protocol):
-    def __call__(self, result: Any, output: Path | None, **options: Any) -> None:
+    def __call__(self, result: Any, output: Path | None, *, overwrite: bool) -> None:
         """Write ``result`` to ``output``, or show it if that is None."""

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
+from ..tables import unmask
 
 STAGES = np.arange(-6.0, 11.0)
 STAGE_NAMES = (
@@ -27,7 +28,7 @@ CLASS_OF_STAGE = class_index(STAGES)
 
 def only_stages(t: ArrayLike) -> Array:
     """Turn masked values and codes such as 11, 90 and 99 into NaN."""
-    values = np.ma.filled(np.ma.asarray(t, dtype=float), np.nan)
+    values = _floats(t)
     return np.where((values >= STAGES[0]) & (values <= STAGES[-1]), values, np.nan)
 
 
@@ -51,5 +52,9 @@ def t_to_shimasaku(t: ArrayLike) -> Array:
 
 def shimasaku_to_t(types: ArrayLike) -> Array:
     """Convert Shimasaku types to T; values outside 0-6 give NaN."""
-    values = np.ma.filled(np.ma.asarray(types, dtype=float), np.nan)
-    return np.asarray(np.interp(values, range(7), _SHIMASAKU_T, left=np.nan, right=np.nan))
+    return np.asarray(np.interp(_floats(types), range(7), _SHIMASAKU_T, np.nan, np.nan))
+
+
+def _floats(numbers: ArrayLike) -> Array:
+    values, mask = unmask(numbers)
+    return np.where(mask, np.nan, values.astype(float))

@@ -8,11 +8,12 @@ import numpy as np
 from astropy.table import MaskedColumn, Table
 
 from ..errors import OptionError
+from ..evaluation.columns import flag_column, result_columns
 from ..io import as_table
 from ..model import Model
 from ..model.inputs import choose_inputs
 from ..model.loading import as_model
-from ..model.results import add_record, flag_column, result_columns, with_columns
+from ..model.results import add_record, with_columns
 from ..plugin import registry
 
 
@@ -76,7 +77,7 @@ def extract(
             f"{', '.join(registry.names('extractor'))}."
         )
     measured = inputs.measure(table, columns, options)
-    descriptions = {}
+    descriptions: dict[str, str] = {}
     for name in inputs.extractors:
         descriptions |= registry.find("extractor", name).load().features
     added = {

@@ -88,6 +88,9 @@ class Job:
         if not (isinstance(self.seed, numbers.Integral) and self.seed >= 0):
             raise OptionError(f"seed must be a whole number from 0, not {self.seed!r}.")
 
+    def varying_features(self) -> Sequence[str]:
+        return Scaler.fit(self.features[np.isfinite(self.labels)]).names
+
     def using(self, names: Sequence[str]) -> Self:
         """The same job on some of the features."""
         values = {name: self.features.values[name] for name in names}

@@ -14,7 +14,7 @@ from ..evaluation import Evaluation, Prediction
 from ..evaluation.grouping import group_folds, stratified_folds
 from ..io import as_table
 from ..model import Model
-from ..model.core import check_labels, fingerprints
+from ..model.core import check_labels
 from ..model.loading import as_model
 from ..reports.progress import progress_callback
 from ..tables import column_name
@@ -78,13 +78,12 @@ def evaluate(
     """
     table, model = as_table(data), as_model(model)
     features, labels = model.measure_labelled(table, label, columns, options)
-    seen = np.isin(fingerprints(features, labels, model.features), model.seen)
     result = Evaluation(
         table,
         model.predict(features),
         labels,
         title=model.name,
-        training_rows=int(seen.sum()),
+        training_rows=int(model.has_seen(features, labels).sum()),
         histories=model.card.get("history", ()),
     )
     if result.training_rows:

@@ -30,7 +30,13 @@ def _gradient(
 @functools.lru_cache(maxsize=32)
 def batch_gradient(network: Network) -> Any:
     """Build one graph that serves any number of rows and members."""
-    shapes = ([None, network.size], [network.inputs, None], [network.outputs, None], [None] * 2, [])
+    shapes: Any = (
+        [None, network.size],
+        [network.inputs, None],
+        [network.outputs, None],
+        [None] * 2,
+        [],
+    )
     return tf.function(
         lambda *arrays: _gradient(network, *arrays),
         input_signature=[tf.TensorSpec(shape) for shape in shapes],
@@ -56,7 +62,7 @@ def row_gradients(network: Network) -> Any:
                 )
         return residual[:, 0], tape.gradient(residual, copies)
 
-    shapes = ([network.size], [None, network.inputs], [None, network.outputs], [])
+    shapes: Any = ([network.size], [None, network.inputs], [None, network.outputs], [])
     signature = [tf.TensorSpec(shape) for shape in shapes]
     return tf.function(residuals, input_signature=signature, autograph=False)
 
@@ -124,14 +130,14 @@ class Ensemble(keras.layers.Layer):
         self, network: dict[str, Any], members: int, scale: list[float], **options: Any
     ) -> None:
         super().__init__(**options)
-        self.config = {"network": network, "members": members, "scale": scale}
+        self.config: dict[str, Any] = {"network": network, "members": members, "scale": scale}
         self.network = Network(**network)
         self.parameters = self.add_weight((members, self.network.size), initializer="zeros")
 
     def call(self, x: Any) -> Any:
         inputs = self.network.encode(ops.transpose(x), ops)
         outputs = self.network.forward(self.parameters, inputs, ops, ACTIVATIONS)
-        centre, spread = self.config["scale"]  # type: ignore[misc]
+        centre, spread = self.config["scale"]
         return ops.transpose(self.network.average(outputs, ops)) * spread + centre
 
     def get_config(self) -> dict[str, Any]:

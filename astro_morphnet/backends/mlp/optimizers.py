@@ -31,8 +31,8 @@ def minibatch(problem: Problem) -> None:
         batches[: len(chosen)] = rows[chosen]
         problem.hide(batches[: len(chosen), : problem.network.features])
         steps = np.array(math.ceil(len(chosen) / options.batch_size), np.int32)
-        batches = batches.reshape(STEPS_PER_CALL, options.batch_size, -1)
-        return loop.run(batches, steps, problem.decay, np.asarray(problem.ordinal))
+        stacked = batches.reshape(STEPS_PER_CALL, options.batch_size, -1)
+        return loop.run(stacked, steps, problem.decay, np.asarray(problem.ordinal))
 
     with loop.started(problem.start, options.learning_rate or default_rate):
         problem.start_clock()
@@ -152,7 +152,7 @@ def perceptron_rule(problem: Problem, member: Member, inputs: Array) -> None:
         parameters = parameters + (problem.options.learning_rate or 1) * step
 
 
-class _Stopped(Exception):  # noqa: N818
+class _Stopped(Exception):
     """Leaves a SciPy optimiser from inside."""
 
 

@@ -77,18 +77,22 @@ class Options:
             self._require(name, value is None or _is_count(value), "a whole number from 1")
         for name in "momentum", "hide", "validation":
             value = getattr(self, name)
-            self._require(name, isinstance(value, numbers.Real) and 0 <= value < 1, "in [0, 1)")
+            self._require(name, _is_number(value) and 0 <= value < 1, "in [0, 1)")
         for name in "weight_decay", "ordinal", "goal", "min_gradient":
             value = getattr(self, name)
-            self._require(name, isinstance(value, numbers.Real) and value >= 0, "0 or more")
+            self._require(name, _is_number(value) and value >= 0, "0 or more")
         for name in "learning_rate", "max_time":
             value = getattr(self, name)
-            positive = value is None or (isinstance(value, numbers.Real) and value > 0)
+            positive = value is None or (_is_number(value) and value > 0)
             self._require(name, positive, "above 0")
 
     def _require(self, name: str, holds: Any, wanted: str) -> None:
         if not holds:
             raise OptionError(f"{name} must be {wanted}, not {getattr(self, name)!r}.")
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real)
 
 
 def _is_count(value: Any) -> bool:

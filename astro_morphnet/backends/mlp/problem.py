@@ -3,6 +3,7 @@
 import math
 import time
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -70,7 +71,7 @@ class Problem:
         else:
             # The members' validation rows take turns round the table, to cover it evenly.
             size = math.ceil(self.options.validation * rows)
-            counts = np.ones(rows)
+            counts = np.ones(rows, int)
             counts[np.roll(order, -index * size)[: min(size, rows - 1)]] = 0
         weights = counts * self.weights
         held_out = np.flatnonzero(counts == 0)
@@ -93,7 +94,7 @@ class Problem:
     def start_clock(self, share: float = 1.0) -> None:
         self._deadline = time.monotonic() + share * self.options.max_time
 
-    def record(self, member: Member, parameters: Array, loss: float, gradient: float) -> bool:
+    def record(self, member: Member, parameters: Array, loss: Any, gradient: Any) -> bool:
         """Note one epoch of one member, and say whether it should stop."""
         loss = float(loss) * self._loss_unit
         member.training_loss.append(loss)

@@ -40,7 +40,7 @@ class Quantities:
         self.sources[name] = tuple(source.column for source in sources)
 
     def flag(self, flag: Flag, rows: Array | bool) -> None:
-        self.flags = self.flags | rows * np.int32(flag)
+        self.flags = self.flags | np.asarray(rows) * np.int32(flag)
 
 
 class Reader:

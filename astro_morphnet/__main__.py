@@ -1,0 +1,17 @@
+"""The entry point of ``morphnet`` and of ``python -m astro_morphnet``."""
+
+import gc
+import sys
+
+from .cli import main
+
+
+def run() -> None:
+    # Modules live as long as the process. Sparing them the collector, above all at exit, saves
+    # more time than typing a small table takes.
+    gc.freeze()
+    sys.exit(main())
+
+
+if __name__ == "__main__":
+    run()

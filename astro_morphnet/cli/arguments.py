@@ -1,0 +1,174 @@
+"""The command's arguments."""
+
+import argparse
+import ast
+from collections.abc import Callable
+from typing import Any
+
+from ..version import __version__
+from . import commands
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals):
+        raise argparse.ArgumentTypeError(f"{text!r} should be NAME=VALUE")
+    return name.strip(), value.strip()
+
+
+def _literal(text: str) -> Any:
+    """Read a Python literal such as ``(16, 16)``, or else keep the text."""
+    try:
+        return ast.literal_eval({"true": "True", "false": "False"}.get(text, text))
+    except (ValueError, SyntaxError):
+        return text
+
+
+def _option(text: str) -> tuple[str, Any]:
+    name, value = _pair(text)
+    return name.replace("-", "_"), _literal(value)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def _scheme(text: str) -> str | list[str]:
+    return _names(text) if "," in text else text
+
+
+def _folds(text: str) -> int | str:
+    return int(text) if text.isdecimal() else text
+
+
+_LIST: dict[str, Any] = {"type": _names, "nargs": "+", "action": "extend"}
+_ARGUMENTS: dict[str, dict[str, Any]] = {
+    "input": {"metavar": "IN", "help": "a table: FITS, CSV, ECSV, VOTable, Parquet, ..."},
+    "--table": {"type": _folds, "help": "which table of a file that has several"},
+    "-m --model": {"help": "a shipped model's name or a model file (default: catalogue)"},
+    "-l --label": {"required": True, "help": "the column of known types"},
+    "--labels": {**_LIST, "required": True, "help": "the experts' columns"},
+    "-f --features": {**_LIST, "help": "extractors and columns (default: auto)"},
+    "--backend": {"help": "mlp (default), linear, naive_bayes, or a plugin's"},
+    "--models": {**_LIST, "help": "back ends (default: mlp,linear,naive_bayes)"},
+    "--scheme": {
+        "type": _scheme,
+        "help": "t (default), hubble, shimasaku, classes, ordered, unordered, or your labels in "
+        "order with commas between",
+    },
+    "--seed": {"type": int, "help": "the random seed (default: 0)"},
+    "--folds": {"type": _folds, "help": "a count (default: 5), or a column of groups"},
+    "--subsets": {"choices": ("forward", "all"), "help": "which subsets (default: forward)"},
+    "--column": {
+        "type": _pair,
+        "action": "append",
+        "metavar": "OURS=YOURS",
+        "help": "name your column for a quantity, as in redshift=z; may be repeated",
+    },
+    "--photometry": {"help": "the magnitudes' system: model, petro, nsa or nsa_flux"},
+    "--dereddened": {"action": "store_true", "help": "extinction has been removed already"},
+    "--prefix": {"help": "put before the result columns' names"},
+    "--by": {"help": "a column to divide the rows by"},
+    "--bins": {"type": _literal, "help": "a count, or edges such as 0,0.05,0.1"},
+    "--weights": {"help": "a column of weights"},
+    "--prior": {"help": "whose mix of types to use: group, sample or model"},
+    "--option": {
+        "type": _option,
+        "action": "append",
+        "metavar": "NAME=VALUE",
+        "help": "any other keyword of the Python call, as in hidden=16,16; may be repeated",
+    },
+    "--kind": {"help": "terminal, figures, html or json (default: by the output's name)"},
+    "--report": {
+        "action": "append",
+        "metavar": "FILE",
+        "help": "also write a report: .html, .json, .txt, .png, .pdf, or a folder for figures",
+    },
+    "--overwrite": {"action": "store_true", "help": "replace existing files and result columns"},
+    "-q --quiet": {"action": "store_true", "help": "print no report"},
+    "source": {"help": "a fetcher's name"},
+    "targets": {"nargs": "?", "help": "a table of targets"},
+    "subject": {"help": "a typed table, a model file (.npz) or a shipped model's name"},
+    "name": {"nargs": "?", "help": "a shipped model's name or a model file, to describe it"},
+}
+_READING = ("input", "--table", "--column", "--photometry", "--dereddened", "--option")
+_LEARNING = (*_READING, "-l --label", "-f --features", "--scheme", "--seed")
+_TELLING = ("--report", "--overwrite", "-q --quiet")
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(
+        prog="morphnet", description="Hubble types with calibrated uncertainties."
+    )
+    main.add_argument("--version", action="version", version=f"astro-morphnet {__version__}")
+    verbs = main.add_subparsers(required=True, metavar="COMMAND")
+
+    def verb(run: Callable[..., None], *names: str, output: str = "", needed: bool = False) -> None:
+        # What is not given is left out, so that the Python call's own defaults apply.
+        own = verbs.add_parser(
+            run.__name__.replace("_", "-"),
+            help=run.__doc__,
+            description=run.__doc__,
+            argument_default=argparse.SUPPRESS,
+        )
+        own.set_defaults(run=run)
+        if output:
+            own.add_argument("-o", "--output", dest="out", required=needed, help=output)
+        for name in names:
+            own.add_argument(*name.split(), **_ARGUMENTS[name])
+
+    table, folded = "the table to write", (*_LEARNING, "--folds", *_TELLING)
+    verb(commands.classify, *_READING, "-m --model", "--prefix", *_TELLING, output=table)
+    verb(
+        commands.fractions,
+        "input",
+        "--by",
+        "--bins",
+        "--weights",
+        "--prior",
+        "--prefix",
+        *_TELLING,
+        output=table,
+    )
+    verb(
+        commands.extract,
+        *_READING,
+        "-f --features",
+        "--prefix",
+        "--overwrite",
+        output=table,
+        needed=True,
+    )
+    model = "the model file to write (.npz)"
+    verb(commands.train, *_LEARNING, "--backend", *_TELLING, output=model, needed=True)
+    verb(
+        commands.recalibrate,
+        *_READING,
+        "-m --model",
+        "-l --label",
+        *_TELLING,
+        output=model,
+        needed=True,
+    )
+    scores = "a report to write, as for --report"
+    verb(commands.evaluate, *_READING, "-m --model", "-l --label", *_TELLING, output=scores)
+    verb(commands.cross_validate, *folded, "--backend", output=scores)
+    verb(commands.compare_models, *folded, "--models", output=table)
+    verb(commands.feature_importance, *folded, "--backend", output=table)
+    verb(commands.search_features, *folded, "--backend", "--subsets", output=table)
+    verb(
+        commands.compare_experts,
+        *_READING,
+        "--labels",
+        "-m --model",
+        "--scheme",
+        *_TELLING,
+        output=table,
+    )
+    verb(commands.fetch, "source", "targets", "--option", "--overwrite", output=table, needed=True)
+    verb(
+        commands.report, "subject", "--kind", "--option", "--overwrite", output="the file to write"
+    )
+    verb(commands.models, "name")
+    verb(commands.plugins)
+    return main

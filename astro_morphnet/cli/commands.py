@@ -1,0 +1,152 @@
+"""One function for each subcommand; its docstring is its help."""
+
+import itertools
+from argparse import Namespace
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table
+
+from ..evaluation import Evaluation
+from ..io import check_output, check_table_output, read, write
+from ..model import Model
+from ..model.loading import as_model, load_model, shipped_names
+from ..workflows import classification, comparisons, dispatch, experts, populations, training
+
+_REPORT_KINDS = {".html": "html", ".htm": "html", ".json": "json", ".txt": "terminal"}
+#: Arguments that are the command's own, and no keywords of a verb.
+_OWN = ("run", "input", "table", "out", "report", "overwrite", "quiet", "column", "option")
+
+
+def _keywords(chosen: Namespace) -> dict[str, Any]:
+    keywords = {name: value for name, value in vars(chosen).items() if name not in _OWN}
+    for name in keywords.keys() & {"features", "labels", "models"}:
+        keywords[name] = list(itertools.chain(*keywords[name]))
+    if "column" in chosen:
+        keywords["columns"] = dict(chosen.column)
+    return keywords | dict(getattr(chosen, "option", ()))
+
+
+def _report_kind(path: str) -> str:
+    return _REPORT_KINDS.get(Path(path).suffix.lower(), "figures")
+
+
+def _run(
+    chosen: Namespace,
+    verb: Callable[..., Any],
+    *,
+    makes: type = Table,
+    shown: bool = True,
+    **more: Any,
+) -> None:
+    """Read, call the verb, write and report. Outputs are checked first, so no work is lost."""
+    overwrite, out = "overwrite" in chosen, getattr(chosen, "out", None)
+    reports = [*getattr(chosen, "report", ()), *([out] if out and makes is Evaluation else ())]
+    for path in reports:
+        if not Path(path).is_dir():
+            check_output(path, overwrite=overwrite)
+    if out and makes is not Evaluation:
+        (check_table_output if makes is Table else check_output)(out, overwrite=overwrite)
+    data = [read(chosen.input, table=getattr(chosen, "table", None))] if "input" in chosen else []
+    result = verb(*data, **more | _keywords(chosen))
+    if out and makes is Table:
+        write(result, out, overwrite=overwrite)
+    elif out and makes is Model:
+        result.save(out, overwrite=overwrite)
+    for path in reports:
+        dispatch.report(result, _report_kind(path), path, overwrite=overwrite)
+    if shown and "quiet" not in chosen:
+        dispatch.report(result)
+
+
+def classify(chosen: Namespace) -> None:
+    """Give each row a Hubble type."""
+    _run(chosen, classification.classify, overwrite="overwrite" in chosen)
+
+
+def fractions(chosen: Namespace) -> None:
+    """Estimate class fractions from a typed table."""
+    _run(chosen, populations.type_fractions)
+
+
+def extract(chosen: Namespace) -> None:
+    """Add an extractor's features to a table."""
+    overwrite = "overwrite" in chosen
+    _run(chosen, classification.extract, shown=False, features="auto", overwrite=overwrite)
+
+
+def train(chosen: Namespace) -> None:
+    """Train a model on a labelled table."""
+    _run(chosen, training.train, makes=Model)
+
+
+def recalibrate(chosen: Namespace) -> None:
+    """Adjust a model to your labelled rows."""
+    _run(
+        chosen, lambda data, model=None, **kw: as_model(model).recalibrate(data, **kw), makes=Model
+    )
+
+
+def evaluate(chosen: Namespace) -> None:
+    """Score a model on a labelled table."""
+    _run(
+        chosen,
+        lambda data, model=None, **kw: training.evaluate(model, data, **kw),
+        makes=Evaluation,
+    )
+
+
+def cross_validate(chosen: Namespace) -> None:
+    """Score a way of training, out of fold."""
+    _run(chosen, training.cross_validate, makes=Evaluation)
+
+
+def compare_models(chosen: Namespace) -> None:
+    """Cross-validate several back ends on the same folds."""
+    _run(chosen, comparisons.compare_models)
+
+
+def feature_importance(chosen: Namespace) -> None:
+    """Rank the features by permutation."""
+    _run(chosen, comparisons.feature_importance)
+
+
+def search_features(chosen: Namespace) -> None:
+    """Cross-validate subsets of the features."""
+    _run(chosen, comparisons.search_features)
+
+
+def compare_experts(chosen: Namespace) -> None:
+    """Give the rms difference between each pair of experts."""
+    _run(chosen, experts.compare_experts)
+
+
+def fetch(chosen: Namespace) -> None:
+    """Get a table through a fetcher plugin."""
+    if "targets" in chosen:
+        chosen.targets = read(chosen.targets)
+    _run(chosen, dispatch.fetch, shown=False)
+
+
+def report(chosen: Namespace) -> None:
+    """Report on a typed table or a model."""
+    out, keywords = getattr(chosen, "out", None), _keywords(chosen)
+    keywords.setdefault("kind", _report_kind(out) if out else "terminal")
+    dispatch.report(
+        keywords.pop("subject"), output=out, overwrite="overwrite" in chosen, **keywords
+    )
+
+
+def models(chosen: Namespace) -> None:
+    """List the shipped models, or describe one model."""
+    if "name" in chosen:
+        dispatch.report(load_model(chosen.name))
+    else:
+        lines = [(name, load_model(name).card["description"]) for name in shipped_names()]
+        dispatch.report(Table(rows=lines, names=("model", "description")))
+
+
+def plugins(chosen: Namespace) -> None:
+    """List the registered plugins."""
+    dispatch.report(dispatch.plugins())

@@ -1,0 +1,51 @@
+"""A prediction as the result columns."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from astropy.table import Column, MaskedColumn
+
+from ..schemes import CLASS_OF_STAGE, CLASSES, STAGE_NAMES, STAGES
+from .prediction import Prediction
+
+
+def probability_names(classes: Iterable[str]) -> list[str]:
+    classes = tuple(classes)
+    return [f"p_{name.replace('+', '') if classes == CLASSES else name}" for name in classes]
+
+
+def result_columns(prediction: Prediction) -> dict[str, Column]:
+    scheme, untyped, best = prediction.scheme, ~prediction.typed, prediction.best_class
+
+    def numbers(values: Any, description: str) -> MaskedColumn:
+        return MaskedColumn(
+            values, mask=untyped.copy(), fill_value=np.nan, description=description, copy=False
+        )
+
+    def words(choices: tuple[str, ...], index: Any, description: str) -> MaskedColumn:
+        values = np.array([*choices, ""])[np.where(untyped, len(choices), index)]
+        return MaskedColumn(
+            values, mask=untyped.copy(), fill_value="", description=description, copy=False
+        )
+
+    columns = {}
+    if scheme.has_t:
+        columns["t_type"] = numbers(prediction.t, "Mean de Vaucouleurs T")
+        columns["t_type_err"] = numbers(prediction.error, "Calibrated 1-sigma error of t_type")
+    for name, label, values in zip(
+        probability_names(scheme.classes), scheme.classes, prediction.probabilities, strict=True
+    ):
+        columns[name] = numbers(values, f"Probability of class {label}")
+    columns["morph_class"] = words(scheme.classes, best, "Most probable class")
+    if scheme.has_t:
+        first = np.searchsorted(CLASS_OF_STAGE, np.arange(len(CLASSES) + 1))
+        nearest = np.floor(np.nan_to_num(prediction.t) - STAGES[0] + 0.5).astype(int)
+        stage = np.clip(nearest, first[best], first[best + 1] - 1)
+        columns["hubble_type"] = words(STAGE_NAMES, stage, "Stage in morph_class nearest t_type")
+    columns["morph_flags"] = flag_column(prediction.flags)
+    return columns
+
+
+def flag_column(flags: Any) -> Column:
+    return Column(flags, dtype=np.int32, description="Bits of astro_morphnet.Flag; 0 is clean")

@@ -1,0 +1,72 @@
+"""Figures for a paper, as PNG, PDF or SVG."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import IO, Any
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from ..errors import OptionError, WriteError
+from ..io import atomic_output, check_output
+from .plots import Panel, panels
+
+FORMATS = (".png", ".pdf", ".svg")
+#: In inches: one column of a journal.
+PANEL_SIZE = (3.6, 3.0)
+# Users' labels are not TeX, and journals refuse Type 3 fonts.
+_STYLE: Any = {"font.size": 8, "pdf.fonttype": 42, "text.usetex": False}
+
+
+def make_report(
+    result: Any, output: Path | None, *, overwrite: bool, figure: str | None = None
+) -> None:
+    """Draw every panel on one sheet or, if ``output`` is a folder, a PNG and a PDF of each."""
+    available = panels(result)
+    if not available:
+        raise OptionError("Figures need a typed table, an Evaluation or a Model.")
+    if figure not in (None, *available):
+        raise OptionError(f"figure must be one of {list(available)}, not {figure!r}.")
+    chosen = {figure: available[figure]} if figure else available
+    if output is None or not (output.suffix.lower() in ("", *FORMATS) or output.is_dir()):
+        raise OptionError(
+            f"Figures need an output: a folder, or a file ending in one of {FORMATS}."
+        )
+    if output.suffix.lower() in FORMATS:
+        sheets = {output: list(chosen.values())}
+    else:
+        _make_folder(output)
+        sheets = {
+            output / f"{name}{suffix}": [panel]
+            for name, panel in chosen.items()
+            for suffix in FORMATS[:2]
+        }
+    for path in sheets:
+        check_output(path, overwrite=overwrite)
+    for path, drawn in sheets.items():
+        with atomic_output(path, overwrite=overwrite) as temporary:
+            draw(drawn, temporary, path.suffix[1:].lower(), getattr(result, "training_rows", 0))
+
+
+def draw(
+    drawn: Sequence[Panel], target: Path | IO[bytes], kind: str, training_rows: int = 0
+) -> None:
+    # Figure, not pyplot: no window opens and the user's own figures are left alone.
+    columns = min(len(drawn), 2 if len(drawn) == 4 else 3)
+    rows = math.ceil(len(drawn) / columns)
+    with matplotlib.rc_context(_STYLE):
+        size = (PANEL_SIZE[0] * columns, PANEL_SIZE[1] * rows)
+        sheet = Figure(figsize=size, layout="constrained")
+        for index, panel in enumerate(drawn, start=1):
+            panel(sheet.add_subplot(rows, columns, index))
+        if training_rows:
+            sheet.suptitle(f"Includes {training_rows:,} training rows", color="0.4")
+        sheet.savefig(target, format=kind, dpi=200)
+
+
+def _make_folder(path: Path) -> None:
+    try:
+        path.mkdir(exist_ok=True)
+    except OSError as error:
+        raise WriteError(f"Cannot make the folder {path}: {error.strerror}.") from error

@@ -1,0 +1,138 @@
+"""The panels of the figures, each drawn on one Axes."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm
+
+from ..arrays import Array
+from ..evaluation import Evaluation
+from ..model import Model
+from ..model.results import TypedTable
+from ..schemes import STAGE_NAMES, STAGES
+from .summary import MAX_TABULATED_CLASSES, is_typed, show
+
+Panel = Callable[[Axes], None]
+
+# Okabe and Ito's colours, which readers with colour blindness can tell apart.
+BLUE, ORANGE = "#0072B2", "#D55E00"
+PALETTE = (ORANGE, "#E69F00", "#009E73", BLUE, "#CC79A7", "#56B4E9", "#000000")
+_EDGES = np.arange(STAGES[0] - 0.5, STAGES[-1] + 1)
+#: A reliability point from fewer rows than this is mostly noise.
+_FEWEST_IN_BIN = 10
+
+
+def panels(result: Any) -> dict[str, Panel]:
+    """Give the panels that suit a result, by name."""
+    found: dict[str, Panel] = {}
+    histories: Sequence[dict[str, Any]] = ()
+    if isinstance(result, Evaluation):
+        histories, scored = result.histories, result.scored
+        if result.scheme.has_t and scored.any():
+            t, labels = result.prediction.t[scored], result.labels[scored]
+            found["predicted"] = functools.partial(_predicted, result, t, labels)
+            found["histogram"] = functools.partial(_histogram, t, labels)
+        found["confusion"] = functools.partial(_confusion, result)
+        found["reliability"] = functools.partial(_reliability, result)
+    elif isinstance(result, Model):
+        histories = result.card.get("history", ())
+        found["prior"] = functools.partial(
+            _shares, result.scheme.classes, result.prior, "Training share"
+        )
+    elif is_typed(result):
+        typed = TypedTable(result)
+        if typed.has("t_type"):
+            t = typed.numbers("t_type")
+            found["histogram"] = functools.partial(_histogram, t[np.isfinite(t)], None)
+        totals = np.nansum(typed.probabilities(), axis=1)
+        found["classes"] = functools.partial(_shares, typed.classes, totals, "Summed probability")
+    if histories:
+        found["training"] = functools.partial(_training, histories)
+    return found
+
+
+def _predicted(result: Evaluation, t: Array, labels: Array, axes: Axes) -> None:
+    bins = (_EDGES, np.linspace(_EDGES[0], _EDGES[-1], 2 * len(STAGES) + 1))
+    counts = np.histogram2d(labels, t, bins)[0].T
+    scale = LogNorm(0.5, max(counts.max(), 10))
+    mesh = axes.pcolormesh(*bins, counts, cmap="Blues", norm=scale, rasterized=True)
+    axes.figure.colorbar(mesh, ax=axes, label="Galaxies")
+    axes.axline((0, 0), slope=1, color="0.3", linewidth=0.8)
+    scores = "rms {rms:.2f}\nbias {bias:+.2f}\nn = {n:,}\nuntyped {untyped:.1%}"
+    axes.text(0.03, 0.97, scores.format(**result.metrics), transform=axes.transAxes, va="top")
+    ticks = np.arange(-5, 11, 5)
+    axes.set(xlabel="Label T", ylabel="Predicted T", xticks=ticks, yticks=ticks)
+
+
+def _histogram(t: Array, labels: Array | None, axes: Axes) -> None:
+    axes.stairs(
+        np.histogram(t, _EDGES)[0], _EDGES, fill=True, color=BLUE, alpha=0.6, label="Predicted"
+    )
+    if labels is not None:
+        axes.stairs(np.histogram(labels, _EDGES)[0], _EDGES, color=ORANGE, lw=1.5, label="Labels")
+        axes.margins(y=0.2)
+        axes.legend(frameon=False, ncols=2, loc="upper center")
+    ticks = [f"{t:.0f}\n{name}" for t, name in zip(STAGES, STAGE_NAMES, strict=True)]
+    axes.set_xticks(STAGES[1::2], ticks[1::2])
+    axes.set(xlabel="T", ylabel="Galaxies")
+
+
+def _confusion(result: Evaluation, axes: Axes) -> None:
+    counts, classes = result.confusion, result.scheme.classes
+    shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    image = axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
+    axes.figure.colorbar(image, ax=axes, label="Share of the label's rows")
+    if len(classes) <= MAX_TABULATED_CLASSES:
+        for (row, column), count in np.ndenumerate(counts):
+            colour = "white" if shares[row, column] > 0.55 else "black"
+            axes.text(column, row, str(count), ha="center", va="center", color=colour, size="small")
+        _class_ticks(axes, classes)
+        axes.set_yticks(range(len(classes)), _literal(classes))
+    axes.set(xlabel="Predicted class", ylabel="Label")
+
+
+def _reliability(result: Evaluation, axes: Axes) -> None:
+    table = result.calibration
+    table = table[table["n"] >= _FEWEST_IN_BIN]
+    axes.axline((0, 0), slope=1, color="0.3", linewidth=0.8)
+    lines, classes = [], result.scheme.classes
+    for index, name in enumerate(classes):
+        rows = table[table["class"] == name]
+        colour = PALETTE[index % len(PALETTE)]
+        lines += axes.plot(rows["predicted"], rows["observed"], "o-", color=colour, ms=3, lw=1)
+    if len(classes) <= len(PALETTE):
+        axes.legend(lines, _literal(classes), frameon=False, loc="upper left")
+    limits = (-0.02, 1.02)
+    axes.set(xlabel="Predicted probability", ylabel="Observed frequency", xlim=limits, ylim=limits)
+
+
+def _training(histories: Sequence[dict[str, Any]], axes: Axes) -> None:
+    for name, colour in ("training", BLUE), ("validation", ORANGE):
+        curves = [member[f"{name}_loss"] for member in histories if member[f"{name}_loss"]]
+        for index, losses in enumerate(curves):
+            label = None if index else name.title()
+            axes.plot(
+                range(1, len(losses) + 1), losses, color=colour, lw=0.8, alpha=0.6, label=label
+            )
+    if axes.lines:
+        axes.legend(frameon=False)
+    axes.set(xlabel="Epoch", ylabel="Loss", xscale="log")
+
+
+def _shares(classes: Sequence[str], values: Array, quantity: str, axes: Axes) -> None:
+    axes.bar(range(len(classes)), values, color=BLUE)
+    _class_ticks(axes, classes)
+    axes.set(xlabel="Class", ylabel=quantity)
+
+
+def _class_ticks(axes: Axes, classes: Sequence[str]) -> None:
+    crowded = len(classes) * max(map(len, classes)) > 30
+    axes.set_xticks(range(len(classes)), _literal(classes), rotation=90 if crowded else 0)
+
+
+def _literal(labels: Sequence[str]) -> list[str]:
+    """Keep dollar signs in users' labels from starting mathtext."""
+    return [show(label).replace("$", r"\$") for label in labels]

@@ -1,0 +1,181 @@
+"""Comparing models and features on the same folds."""
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from ..arrays import Progress
+from ..errors import OptionError
+from ..evaluation import Evaluation, Prediction
+from ..evaluation.metrics import interval
+from ..io import as_table
+from ..reports.progress import progress_callback
+from .fitting import Job
+from .training import assign_folds, fold_models, out_of_fold, part_of
+
+MAX_SUBSETS = 1023
+
+
+def compare_models(
+    data: Any,
+    label: str,
+    models: Mapping[str, Mapping[str, Any]] | Iterable[str] = ("mlp", "linear", "naive_bayes"),
+    *,
+    folds: int | str = 5,
+    progress: Progress | bool | None = None,
+    **train_options: Any,
+) -> Table:
+    """Cross-validate several models on the same folds, and list them best first.
+
+    Parameters
+    ----------
+    models
+        Back ends' names, or a dict from your name for each model to its options for `train`.
+    folds, progress, **train_options
+        As for `cross_validate`, and shared by all the models.
+
+    Returns
+    -------
+    Table
+        Each model's metrics with their intervals, and ``behind``: how much worse than the best
+        it is, in rms or else in error rate, with a paired 95% interval.
+    """
+    table = as_table(data)
+    if not isinstance(models, Mapping):
+        models = {
+            name: {"backend": name} for name in ([models] if isinstance(models, str) else models)
+        }
+    if not models or not all(isinstance(options, Mapping) for options in models.values()):
+        raise OptionError("models must be back ends' names, or a dict of dicts of options.")
+    jobs = {
+        name: Job.prepare(table, label, **{**train_options, **own}) for name, own in models.items()
+    }
+    first = next(iter(jobs.values()))
+    if any(not np.array_equal(job.labels, first.labels, equal_nan=True) for job in jobs.values()):
+        raise OptionError("Models can be compared only in one scheme: give it to them all.")
+    assigned = assign_folds(first, folds)
+    with progress_callback(progress, "Comparing") as callback:
+        results = {
+            name: out_of_fold(job, assigned, part_of(callback, index, len(jobs)))
+            for index, (name, job) in enumerate(jobs.items())
+        }
+    return _ranking("model", results)
+
+
+def feature_importance(
+    data: Any,
+    label: str,
+    *,
+    folds: int | str = 5,
+    repeats: int = 3,
+    progress: Progress | bool | None = None,
+    **train_options: Any,
+) -> Table:
+    """Shuffle each feature among held-out rows, and see how much worse the types get.
+
+    ``importance`` is the rise in rms, or else in error rate, averaged over ``repeats`` shuffles,
+    with its 95% interval. Features that say the same thing share their importance. The other
+    arguments are as for `cross_validate`.
+    """
+    if not (isinstance(repeats, int) and repeats >= 1):
+        raise OptionError(f"repeats must be a whole number from 1, not {repeats!r}.")
+    job = Job.prepare(data, label, **train_options)
+    with progress_callback(progress, "Cross-validating") as callback:
+        models = list(fold_models(job, assign_folds(job, folds), callback))
+    rng = np.random.default_rng(job.seed)
+
+    def scored(shuffled: str | None) -> Evaluation:
+        prediction = Prediction.empty(job.scheme, len(job.labels))
+        for model, rows in models:
+            features = job.features[rows]
+            if shuffled is not None:
+                features.values[shuffled] = rng.permutation(features.values[shuffled])
+            prediction[rows] = model.predict(features)
+        return Evaluation(job.table, prediction, job.labels, title="")
+
+    intact, lines = scored(None), []
+    for name in dict.fromkeys(name for model, _ in models for name in model.features):
+        results = [scored(name) for _ in range(repeats)]
+        rise = np.mean([_loss(result, result.metrics) for result in results]) - _loss(
+            intact, intact.metrics
+        )
+        rises = np.mean([_loss(result, result.bootstrap) for result in results], axis=0)
+        lines.append((name, rise, *interval(rises - _loss(intact, intact.bootstrap))))
+    lines.sort(key=lambda line: line[1], reverse=True)
+    return Table(rows=lines, names=("feature", "importance", "importance_low", "importance_high"))
+
+
+def search_features(
+    data: Any,
+    label: str,
+    *,
+    subsets: str | Iterable[Sequence[str]] = "forward",
+    folds: int | str = 5,
+    progress: Progress | bool | None = None,
+    **train_options: Any,
+) -> Table:
+    """Cross-validate subsets of the features, and list them as `compare_models` does.
+
+    ``subsets`` is ``"forward"`` (add the most useful feature until none helps), ``"all"``, or a
+    list of lists of features. The winner was chosen on these rows, so its score flatters it
+    slightly. The other arguments are as for `cross_validate`.
+    """
+    job = Job.prepare(data, label, **train_options)
+    assigned = assign_folds(job, folds)
+    names = job.varying_features()
+    results: dict[str, Evaluation] = {}
+    with progress_callback(progress, "Searching") as callback:
+
+        def loss(subset: Sequence[str], most: int) -> float:
+            result = out_of_fold(job.using(subset), assigned, part_of(callback, len(results), most))
+            results[", ".join(subset)] = result
+            return float(_loss(result, result.metrics))
+
+        if subsets == "forward":
+            best: tuple[float, list[str]] = (np.inf, [])
+            while tries := [[*best[1], name] for name in names if name not in best[1]]:
+                most = len(names) * (len(names) + 1) // 2
+                winner = min((loss(subset, most), subset) for subset in tries)
+                if winner[0] >= best[0]:
+                    break
+                best = winner
+        else:
+            chosen = _listed_subsets(subsets, names)
+            for subset in chosen:
+                loss(subset, len(chosen))
+    return _ranking("features", results)
+
+
+def _listed_subsets(subsets: Any, names: Sequence[str]) -> list[Sequence[str]]:
+    if subsets == "all":
+        if 2 ** len(names) - 1 > MAX_SUBSETS:
+            raise OptionError(
+                f"{len(names)} features have more than {MAX_SUBSETS} subsets. Use "
+                "subsets='forward', or fewer features."
+            )
+        sizes = range(1, len(names) + 1)
+        return [subset for size in sizes for subset in itertools.combinations(names, size)]
+    listed = [[subset] if isinstance(subset, str) else list(subset) for subset in subsets]
+    if not listed or not all(subset and set(subset) <= set(names) for subset in listed):
+        raise OptionError(f"subsets must be 'forward', 'all', or lists drawn from {list(names)}.")
+    return list(listed)
+
+
+def _loss(result: Evaluation, scores: Mapping[str, Any]) -> Any:
+    return scores["rms"] if result.scheme.has_t else 1 - scores["accuracy"]
+
+
+def _ranking(heading: str, results: Mapping[str, Evaluation]) -> Table:
+    ranked = sorted(results.items(), key=lambda item: _loss(item[1], item[1].metrics))
+    best, lines = ranked[0][1], []
+    for name, result in ranked:
+        line = {heading: str(name), **result.metrics}
+        line["behind"] = _loss(result, result.metrics) - _loss(best, best.metrics)
+        paired = interval(_loss(result, result.bootstrap) - _loss(best, best.bootstrap))
+        for metric, ends in (result.intervals | {"behind": paired}).items():
+            line[f"{metric}_low"], line[f"{metric}_high"] = ends
+        lines.append(line)
+    return Table(lines)

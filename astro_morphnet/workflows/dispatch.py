@@ -1,0 +1,66 @@
+"""Verbs that hand their work to a plugin, and the list of plugins."""
+
+import inspect
+import os
+from pathlib import Path
+from typing import Any
+
+from astropy.table import Table
+
+from ..errors import OptionError
+from ..evaluation import Evaluation
+from ..io import as_table
+from ..model import Model
+from ..model.loading import load_model, shipped_names
+from ..plugin import registry
+
+
+def report(
+    result: Any,
+    kind: str = "terminal",
+    output: str | os.PathLike[str] | None = None,
+    *,
+    overwrite: bool = False,
+    **options: Any,
+) -> None:
+    """Show or write a report.
+
+    Parameters
+    ----------
+    result
+        A typed table, an `Evaluation`, a `Model`, or a table from a verb such as
+        `compare_models`. A path or a shipped model's name also serves.
+    kind
+        ``"terminal"``, ``"figures"``, ``"html"``, ``"json"``, or a plugin's.
+    output
+        The file to write. Without one, ``"terminal"`` and ``"json"`` print.
+    overwrite
+        Replace that file if it exists.
+    """
+    make = registry.find("report", kind).load()
+    is_path = isinstance(result, str | os.PathLike)
+    if is_path and (result in shipped_names() or Path(result).suffix == ".npz"):
+        result = load_model(result)
+    if not isinstance(result, Evaluation | Model):
+        result = as_table(result)
+    path = None if output is None else Path(output)
+    _call(make, f"report {kind!r}", result, path, overwrite=overwrite, **options)
+
+
+def fetch(source: str, targets: Any = None, **options: Any) -> Table:
+    """Get a table from an archive, through the fetcher plugin named ``source``."""
+    return _call(registry.find("fetcher", source).load(), f"fetcher {source!r}", targets, **options)
+
+
+def plugins() -> Table:
+    """List what is registered: ``kind``, ``name`` and ``package``."""
+    lines = [(entry.kind, entry.name, entry.package) for entry in registry.entries().values()]
+    return Table(rows=lines, names=("kind", "name", "package"))
+
+
+def _call(plugin: Any, title: str, *arguments: Any, **options: Any) -> Any:
+    try:
+        inspect.signature(plugin).bind(*arguments, **options)
+    except TypeError as error:
+        raise OptionError(f"The {title} cannot be called so: {error}.") from None
+    return plugin(*arguments, **options)

@@ -1,0 +1,106 @@
+"""How well experts agree with one another, and with a model."""
+
+import itertools
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from astropy.table import MaskedColumn, Table
+
+from ..arrays import Array
+from ..errors import MorphnetWarning, OptionError
+from ..evaluation.metrics import interval, resamples
+from ..io import as_table
+from ..model import Model
+from ..model.loading import as_model
+from ..schemes import choose_scheme
+from ..schemes.scheme import T_SCHEMES
+from ..tables import column_name
+
+
+def compare_experts(
+    data: Any,
+    labels: Sequence[str],
+    *,
+    model: Model | str | os.PathLike[str] | None = None,
+    scheme: str = "t",
+    columns: Mapping[str, str] | None = None,
+    **options: Any,
+) -> Table:
+    """Give the rms difference in T between each pair of experts (Lahav 1996, equation 1).
+
+    Parameters
+    ----------
+    labels
+        The columns of types. A typed table's ``t_type`` can be one.
+    model
+        Joins as one more expert, named ``model``; ``columns`` and ``options`` are then as for
+        `classify`.
+
+    Returns
+    -------
+    Table
+        For each pair ``a`` and ``b``: the number ``n`` of galaxies that both typed, ``rms``,
+        ``bias`` (the mean of a - b), and their 95% intervals.
+    """
+    table = as_table(data)
+    types = _read_types(table, labels, scheme)
+    if model is not None:
+        model = as_model(model)
+        if not model.scheme.has_t:
+            raise OptionError(f"The model {model.name!r} gives no T to compare.")
+        features = model.measure(table, columns, options, hidden=tuple(types))
+        seen = np.any([model.has_seen(features, expert) for expert in types.values()], axis=0)
+        if seen.any():
+            warnings.warn(
+                f"The model was trained on {seen.sum()} of these rows, so its agreement flatters "
+                "it. For a fair figure, compare the t_type of cross_validate(...).predictions.",
+                MorphnetWarning,
+                stacklevel=2,
+            )
+        types["model" if "model" not in types else model.name] = model.predict(features).t
+    if len(types) < 2:
+        raise OptionError("Comparing needs two columns of labels, or one and a model.")
+    lines = [(a, b, *_agreement(types[a] - types[b])) for a, b in itertools.combinations(types, 2)]
+    names = ("a", "b", "n", "rms", "bias", "rms_low", "bias_low", "rms_high", "bias_high")
+    return Table(rows=lines, names=names)
+
+
+def consensus(
+    data: Any, labels: Sequence[str], *, clip: float = 3.0, scheme: str = "t"
+) -> MaskedColumn:
+    """Give each row's mean T over the experts, less those more than ``clip`` from the median.
+
+    A row is masked if nobody typed it, or if every expert is that far out, as two are when they
+    differ by more than twice ``clip``.
+    """
+    types = np.ma.masked_invalid(list(_read_types(as_table(data), labels, scheme).values()))
+    outliers = np.ma.filled(np.abs(types - np.ma.median(types, axis=0)) > clip, True)
+    mean = np.ma.masked_where(outliers, types).mean(axis=0).filled(np.nan)
+    return MaskedColumn(
+        mean, "T_consensus", np.isnan(mean), fill_value=np.nan, description="Experts' mean T"
+    )
+
+
+def _read_types(table: Table, labels: Sequence[str], scheme: str) -> dict[str, Array]:
+    if scheme not in T_SCHEMES:
+        raise OptionError(f"Experts are compared in T, so scheme must be one of {T_SCHEMES}.")
+    if not labels:
+        raise OptionError("labels must list the columns of types.")
+    names = [labels] if isinstance(labels, str) else labels
+    names = [column_name(table, name, "an expert's types") for name in names]
+    return {name: choose_scheme(scheme, None).read(table[name]) for name in names}
+
+
+def _agreement(differences: Array) -> tuple[Any, ...]:
+    differences = differences[np.isfinite(differences)].astype(float)
+    if not (n := len(differences)):
+        return 0, *[np.nan] * 6
+
+    def scores(counts: Array) -> tuple[float, float]:
+        return np.sqrt(counts @ differences**2 / n), counts @ differences / n
+
+    ends = interval(np.array([scores(counts) for counts in resamples(n)]))
+    return n, *scores(np.ones(n)), *ends.ravel()

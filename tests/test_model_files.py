@@ -1,0 +1,85 @@
+import pickle
+import zipfile
+
+import numpy as np
+import pytest
+from simulate import simulate
+
+import astro_morphnet as morphnet
+from astro_morphnet.model import storage
+
+
+@pytest.mark.parametrize("backend", ["mlp", "linear", "naive_bayes"])
+def test_saving_and_pickling_keep_the_results(trained, galaxies, tmp_path, backend):
+    model = (
+        trained if backend == "mlp" else morphnet.train(galaxies, "T_simulated", backend=backend)
+    )
+    model.save(tmp_path / "mine.model")
+    expected = morphnet.classify(galaxies, model)
+    for copy in tmp_path / "mine.model", pickle.loads(pickle.dumps(model)):
+        assert (morphnet.classify(galaxies, copy) == expected).all()
+    assert morphnet.load_model(tmp_path / "mine.model").card == model.card
+    with np.load(tmp_path / "mine.model", allow_pickle=False) as arrays:
+        assert all(arrays[name].dtype.kind in "fu" for name in arrays)
+
+
+def test_saving_does_not_overwrite(trained, tmp_path):
+    (path := tmp_path / "m.npz").write_text("precious")
+    with pytest.raises(morphnet.OutputExistsError):
+        trained.save(path)
+    assert path.read_text() == "precious"
+
+
+def test_an_interrupted_save_leaves_nothing(trained, tmp_path, monkeypatch):
+    def interrupted(file, **arrays):
+        file.write(b"half")
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(np, "savez_compressed", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        trained.save(tmp_path / "m.npz")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[: len(b) // 2], lambda b: b[:9000] + b"xx" + b[9002:], lambda b: b""]
+)
+def test_a_damaged_file_is_refused(trained, tmp_path, damage):
+    trained.save(path := tmp_path / "m.npz")
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(morphnet.ModelFileError, match="damaged"):
+        morphnet.load_model(path)
+
+
+def test_a_pickle_is_never_loaded(tmp_path):
+    np.savez(tmp_path / "m.npz", json=np.array([{}], dtype=object))
+    with pytest.raises(morphnet.ModelFileError, match="allow_pickle"):
+        morphnet.load_model(tmp_path / "m.npz")
+
+
+def test_later_oversized_and_absent_files_are_refused(trained, tmp_path, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(storage, "FORMAT_VERSION", 99)
+        trained.save(path := tmp_path / "m.npz")
+    with pytest.raises(morphnet.ModelFileError, match="Upgrade"):
+        morphnet.load_model(path)
+    with zipfile.ZipFile(path) as archive:
+        monkeypatch.setattr(storage, "MAX_BYTES", archive.infolist()[0].file_size)
+    with pytest.raises(morphnet.ModelFileError, match="limit"):
+        morphnet.load_model(path)
+    with pytest.raises(morphnet.ModelFileError, match="catalogue, structure"):
+        morphnet.load_model("catalog")
+
+
+def test_recalibrating_adopts_a_users_scale(trained, tmp_path):
+    mine, unseen = simulate(300, seed=5), simulate(2000, seed=6)
+    for table in mine, unseen:
+        table["T"] = np.minimum(table["T_simulated"] + 1.5, 10)
+    trained.recalibrate(mine, "T").save(tmp_path / "m.npz")
+    before = morphnet.evaluate(trained, unseen, "T").metrics
+    after = morphnet.evaluate(tmp_path / "m.npz", unseen, "T").metrics
+    assert before["bias"] < -1.2
+    assert abs(after["bias"]) < 0.25
+    assert 0.6 < after["coverage"] < 0.76
+    with pytest.raises(morphnet.TrainingError, match="Too few"):
+        trained.recalibrate(mine[:5], "T")

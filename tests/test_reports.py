@@ -1,0 +1,99 @@
+import json
+import re
+
+import numpy as np
+import pytest
+
+import astro_morphnet as morphnet
+
+HOSTILE = ["[bold]a[/x]", "<script>b", "$\\bad{$\x1b[2J"]
+
+
+@pytest.fixture
+def result(trained, galaxies):
+    return morphnet.evaluate(trained, galaxies, "T_simulated")
+
+
+@pytest.fixture
+def hostile(galaxies):
+    galaxies["kind"] = np.take(HOSTILE, np.digitize(galaxies["T_simulated"], [0, 5]))
+    return morphnet.cross_validate(galaxies, "kind", scheme=HOSTILE, backend="linear")
+
+
+def printed(capsys, *arguments):
+    morphnet.report(*arguments)
+    return capsys.readouterr().out
+
+
+def test_the_report_of_a_typed_table(galaxies, capsys):
+    galaxies["redshift"][:7] = 2
+    text = printed(capsys, morphnet.classify(galaxies))
+    assert "593 of 600 rows typed" in text
+    assert "Model: catalogue" in text
+    assert re.search(r"FAR_OUT_OF_RANGE +7 ", text)
+    assert re.search(r"cat_r50_over_r90 +petroR50_r, petroR90_r", text)
+    assert re.search(r"Sa\+Sb +\d+ +0\.\d+ +0\.\d+ +0\.\d+", text)
+
+
+def test_piped_reports_fit_80_columns_without_colour(
+    result, trained, galaxies, capsys, monkeypatch
+):
+    monkeypatch.setenv("COLUMNS", "80")
+    comparison = morphnet.compare_models(galaxies, "T_simulated", ["linear", "naive_bayes"])
+    for subject in result, trained, "catalogue", comparison, morphnet.classify(galaxies[:0]):
+        text = printed(capsys, subject)
+        assert 0 < max(map(len, text.splitlines())) <= 80
+        assert not {"\x1b", "…"} & set(text)
+    assert re.search(rf"rms +{result.metrics['rms']:.3f}", printed(capsys, result))
+
+
+def test_users_text_stays_text(hostile, capsys, tmp_path):
+    text = printed(capsys, hostile)
+    assert HOSTILE[0] in text
+    assert "\x1b" not in text
+    morphnet.report(hostile, "html", tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert "&lt;script&gt;b" in page
+    assert "<script" not in page
+
+
+def test_the_page_needs_no_other_file(result, tmp_path):
+    morphnet.report(result, "html", tmp_path / "r.html")
+    links = re.findall(r'(?:src|href)="([^"]{10})', (tmp_path / "r.html").read_text())
+    assert links == ["data:image"] * 5
+
+
+def test_json_is_strict(result, hostile, galaxies, capsys):
+    assert json.loads(printed(capsys, result, "json"))["metrics"] == result.metrics
+    assert json.loads(printed(capsys, hostile, "json"))["metrics"]["rms"] is None
+    typed = json.loads(printed(capsys, morphnet.classify(galaxies), "json"))
+    assert sum(row["rows"] for row in typed["type_distribution"]) == 600
+    assert json.loads(printed(capsys, "structure", "json"))["backend"] == "mlp"
+
+
+def test_figures(result, galaxies, tmp_path):
+    morphnet.report(result, "figures", tmp_path / "paper")
+    names = {"predicted", "confusion", "training", "histogram", "reliability"}
+    assert {path.stem for path in (tmp_path / "paper").glob("*.pdf")} == names
+    morphnet.report(
+        morphnet.classify(galaxies), "figures", tmp_path / "one.png", figure="histogram"
+    )
+    assert (tmp_path / "one.png").read_bytes().startswith(b"\x89PNG")
+    with pytest.raises(morphnet.OutputExistsError):
+        morphnet.report(result, "figures", tmp_path / "one.png")
+
+
+def test_scores_on_training_rows_carry_a_caution(galaxies, capsys):
+    model = morphnet.train(galaxies, "T_simulated", backend="linear")
+    with pytest.warns(morphnet.MorphnetWarning):
+        result = morphnet.evaluate(model, galaxies, "T_simulated")
+    assert "Caution: The model was trained on 600" in printed(capsys, result)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options"),
+    [(["html"], {}), (["figures", "x.gif"], {}), (["pie"], {}), ([], {"size": 1})],
+)
+def test_bad_requests(result, arguments, options):
+    with pytest.raises(morphnet.MorphnetError):
+        morphnet.report(result, *arguments, **options)

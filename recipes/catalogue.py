@@ -14,7 +14,14 @@ import numpy as np
 import pandas as pd
 from shipped import limits
 from shipped.lessons import make_lessons
-from shipped.samples import as_features, is_reference, measure, read_tables
+from shipped.samples import (
+    as_features,
+    colours_alone,
+    is_reference,
+    magnitudes_alone,
+    measure,
+    read_tables,
+)
 from shipped.scores import OutOfFold, all_scores
 from shipped.teacher import SCHEME
 
@@ -84,16 +91,27 @@ def build(rows: pd.DataFrame) -> dict[str, morphnet.Model]:
             backend_name="mlp",
             calibration=Calibration(np.zeros(len(SCHEME.outcomes), np.float32)),
             prior=SCHEME.membership @ targets[taught].mean(axis=0, dtype=float),
+            prior_trend=prior_trend(values["cat_absolute_r"][taught], targets[taught]),
             missing_variance=np.zeros(len(scaler.names), np.float32),
             seen=np.zeros(0, np.uint64),
         )
     return models
 
 
+def prior_trend(absolute: np.ndarray, targets: np.ndarray) -> dict:
+    """The mix of classes at each luminosity: dwarfs and giants have little in common."""
+    centres = np.arange(-23, -14)
+    shares = [
+        SCHEME.membership @ targets[np.abs(absolute - at) < 0.5].mean(axis=0) for at in centres
+    ]
+    shares = np.transpose(shares).astype(float).round(3)
+    return {"feature": "cat_absolute_r", "values": centres.tolist(), "shares": shares.tolist()}
+
+
 def calibrate(models: dict[int, morphnet.Model], tables: dict, folds: list[int]) -> Calibration:
     """Fit on these folds' expert types, each predicted by the model that had not seen it."""
-    sdss = tables["sdss"]
-    samples = [sdss[is_reference(sdss)], tables["nsa"], tables["large"]]
+    reference = tables["sdss"][is_reference(tables["sdss"])]
+    samples = [reference, magnitudes_alone(reference), colours_alone(reference), tables["nsa"]]
     outputs, labels = [], []
     for fold in folds:
         model = models[fold]

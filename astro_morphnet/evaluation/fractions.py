@@ -1,54 +1,86 @@
-"""Class fractions from probabilities that carry another sample's mix of classes."""
+"""Class fractions from probabilities that carry another sample's mix of classes.
+
+Probabilities and priors run (classes, rows).
+"""
 
 import numpy as np
 
 from ..arrays import Array
+from ..schemes import CLASSES
 
-#: Imaginary galaxies at the training mix. They steady small samples and rare classes.
-PSEUDO_COUNT = 5.0
+#: Imaginary galaxies at the training mix: a few to steady small samples, and a share of the real
+#: ones, because no sample differs from the training galaxies in its mix alone.
+PSEUDO_COUNT, PSEUDO_SHARE = 5.0, 0.05
 _SIGMAS = 1.96
 
+#: How much commoner each side is than in training, and the covariance of the logarithms.
+Mix = tuple[Array, Array]
 
-def with_own_mix(probabilities: Array, weights: Array, prior: Array) -> Array:
-    """Swap the prior in probabilities (classes, rows) for the mix most likely to give them.
 
-    This is the expectation-maximisation of Saerens, Latinne & Decaestecker (2002).
+class Fractions:
+    """Estimates the fractions in any subset of some typed rows.
+
+    ``prior`` is the mix that each row's probabilities assume; with None they are just summed.
     """
-    weights = _effective(weights)
-    ratios = probabilities / np.maximum(prior, 1e-9)[:, None]
-    mix = prior
-    for _ in range(1000):
-        counts = mix * (ratios @ (weights / (mix @ ratios))) + PSEUDO_COUNT * prior
-        mix, previous = counts / counts.sum(), mix
-        if np.abs(mix - previous).max() < 1e-6:
-            break
-    return ratios * mix[:, None] / (mix @ ratios)
+
+    def __init__(
+        self, classes: tuple[str, ...], probabilities: Array, weights: Array, prior: Array | None
+    ) -> None:
+        self.probabilities, self.weights = probabilities, weights
+        self.prior = None if prior is None else np.broadcast_to(prior, probabilities.shape)
+        # Neighbouring Hubble classes overlap too much for their mix to be measured, so only the
+        # balance of early and late is.
+        own = np.eye(len(classes))
+        self.sides = (
+            np.array([own[:2].sum(axis=0), own[2:].sum(axis=0)]) if classes == CLASSES else own
+        )
+
+    def estimate(self, rows: Array, mix: Mix | None = None) -> Array:
+        """Give each class's fraction and 95% interval, as an array (3, classes).
+
+        The probabilities first take on ``mix``, which by default is that of the same rows.
+        """
+        weights = _effective(self.weights[rows])
+        n, chances = weights.sum(), self.probabilities[:, rows]
+        fraction = plain = chances @ weights / n
+        variance = np.zeros(len(plain))
+        if mix := mix or self.mix(rows):
+            factors, covariance = mix
+            chances = _scaled(chances, factors @ self.sides)
+            fraction = chances @ weights / n
+            shared = (chances * weights) @ (self.sides @ chances).T / n
+            slopes = fraction[:, None] * self.sides.T - shared
+            variance = np.einsum("cs,st,ct->c", slopes, covariance, slopes)
+        # Wilson's interval, for the size of sample that would have the whole variance.
+        spread = np.abs(fraction * (1 - fraction))
+        extra = _SIGMAS**2 * (1 / n + variance / (spread + 1e-9))
+        centre = (fraction + extra / 2) / (1 + extra)
+        half = np.sqrt(extra * spread + extra**2 / 4) / (1 + extra)
+        # If the rows were chosen by the model's own inputs, the plain sum is the right answer.
+        ends = np.array([centre - half, centre + half, fraction, plain])
+        return np.clip([fraction, ends.min(axis=0), ends.max(axis=0)], 0, 1)
+
+    def mix(self, rows: Array) -> Mix | None:
+        """Fit as Saerens, Latinne & Decaestecker (2002) do, but with a prior for each row."""
+        if self.prior is None:
+            return None
+        weights = _effective(self.weights[rows])
+        chances = self.sides @ self.probabilities[:, rows]
+        assumed = np.maximum(self.sides @ self.prior[:, rows], 1e-6)
+        share = PSEUDO_SHARE + PSEUDO_COUNT / weights.sum()
+        imaginary, factors = share * (assumed @ weights), np.ones(len(chances))
+        for _ in range(500):
+            found = factors * (chances @ (weights / (factors @ chances))) + imaginary
+            expected = factors * (assumed @ (weights / (factors @ assumed))) * (1 + share)
+            factors = factors * found / expected
+            if np.abs(found / expected - 1).max() < 1e-5:
+                break
+        scores = _scaled(chances, factors) - _scaled(assumed, factors)
+        return factors, np.linalg.inv((scores * weights) @ scores.T + np.eye(len(factors)))
 
 
-def class_fractions(probabilities: Array, weights: Array, prior: Array | None) -> Array:
-    """Give each class's fraction and its 95% interval, as an array (3, classes).
-
-    If the ``prior`` that the probabilities carry is given, they are corrected for it.
-    """
-    posterior = probabilities if prior is None else with_own_mix(probabilities, weights, prior)
-    weights = _effective(weights)
-    n = weights.sum()
-    fraction = posterior @ weights / n
-    variance = fraction * (1 - fraction) / n
-    if prior is not None:
-        # Fisher information of the mixture: the more the classes overlap, the less is known.
-        safe = np.maximum(fraction, 1e-6)
-        scores = posterior / safe[:, None]
-        inverse = np.linalg.inv((scores * weights) @ scores.T + np.diag(PSEUDO_COUNT / safe))
-        totals = inverse.sum(axis=1)  # these impose that the fractions sum to 1
-        variance = np.maximum(variance, np.diag(inverse) - totals**2 / totals.sum())
-    # Wilson's interval, for the size of sample that would have this variance.
-    size = np.minimum(n, (fraction * (1 - fraction) + 1e-12) / (variance + 1e-12 / n))
-    extra = _SIGMAS**2 / size
-    centre = (fraction + extra / 2) / (1 + extra)
-    half = np.sqrt(extra * np.abs(fraction * (1 - fraction)) + extra**2 / 4) / (1 + extra)
-    low, high = np.minimum(centre - half, fraction), np.maximum(centre + half, fraction)
-    return np.clip([fraction, low, high], 0, 1)
+def _scaled(probabilities: Array, factors: Array) -> Array:
+    return probabilities * factors[:, None] / (factors @ probabilities)
 
 
 def _effective(weights: Array) -> Array:

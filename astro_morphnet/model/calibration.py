@@ -15,6 +15,7 @@ COVERAGE = 0.6827
 #: A few parameters need no more rows than this.
 MAX_FIT_ROWS = 5000
 _FLOOR = 1e-7
+_STAGE_VARIANCE = 1 / 12  # of rounding to a whole stage
 _GRID_POINTS = 129
 
 
@@ -29,7 +30,7 @@ class Calibration:
     shift
         Moves them along an ordered scale first, for a user whose types run earlier or later.
     error_scale
-        The error over the distribution's standard deviation.
+        The error over the half-width of the distribution's central 68%.
     grid, table
         For a back end that gives values: the distribution at each of some values.
     """
@@ -105,8 +106,16 @@ class Calibration:
         """Give the mean and its calibrated error."""
         positions = scheme.positions.astype(np.float32)
         mean = positions @ distribution
-        variance = np.sum((positions[:, None] - mean) ** 2 * distribution, axis=0)
-        return mean, self.error_scale * np.sqrt(variance + 0.01)
+        distances = np.abs(positions[:, None] - mean)
+        weighted = distances * distribution
+        # The standard deviation overstates the central 68% of a long-tailed distribution and
+        # understates that of a flat one. This ratio is within 4% of it for both.
+        spread = (
+            1.57
+            * weighted.sum(axis=0) ** 2
+            / np.sqrt(np.sum(weighted * distances, axis=0) + _FLOOR)
+        )
+        return mean, self.error_scale * np.sqrt(spread**2 + _STAGE_VARIANCE)
 
     def _surprise(self, output: Array, shares: Array) -> float:
         return -float(np.sum(shares * np.log(self.distribution(output) + 1e-12), dtype=float))

@@ -37,6 +37,9 @@ class Model:
         What a typed table's ``MNMODEL`` records.
     prior
         The share of each class among the training galaxies.
+    prior_trend
+        Where they were chosen by brightness: the ``shares`` (classes, values) at some ``values``
+        of one ``feature``.
     card
         The description, training data, scores and credits.
     missing_variance
@@ -57,6 +60,7 @@ class Model:
     prior: Array
     missing_variance: Array
     seen: Array
+    prior_trend: dict[str, Any] = field(default_factory=dict)
     card: dict[str, Any] = field(default_factory=dict)
 
     def __repr__(self) -> str:
@@ -149,6 +153,7 @@ class Model:
             name=f"{self.name}, recalibrated",
             calibration=self.calibration.refit(output, labels, self.scheme),
             prior=class_shares(labels, self.scheme),
+            prior_trend={},
             seen=np.union1d(self.seen, fingerprints(features, labels, self.features)),
             # The old scores describe the old calibration.
             card=self.card | {"recalibrated": {"label": label, "rows": len(labels)}, "scores": {}},

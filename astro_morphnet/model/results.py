@@ -1,11 +1,13 @@
 """Putting results on a table with the record of how they were made, and reading them back."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 from astropy.table import Column, Table
 
+from ..arrays import Array
 from ..errors import ColumnError, OptionError
 from ..evaluation.columns import probability_names
 from ..plugin import Features
@@ -13,6 +15,7 @@ from ..schemes import CLASSES
 from ..tables import unmask
 from ..version import __version__
 from .core import Model
+from .inputs import choose_inputs
 
 #: JSON, by prefix: the model, its prior, and which columns fed it.
 RECORD_KEY = "MNRECORD"
@@ -35,11 +38,15 @@ def with_columns(table: Table, columns: dict[str, Column], prefix: str, overwrit
     return result
 
 
-def add_record(typed: Table, prefix: str, model: Model, features: Features) -> None:
+def add_record(
+    typed: Table, prefix: str, model: Model, features: Features, columns: Mapping[str, str] | None
+) -> None:
     used = [name for name in model.features if name in features.values]
     record = {
         "model": model.name,
         "prior": dict(zip(model.scheme.classes, model.prior.round(5).tolist(), strict=True)),
+        "prior_trend": model.prior_trend,
+        "columns": dict(columns or {}),
         "inputs": {name: features.sources.get(name, ()) for name in used},
         "absent": [name for name in model.features if name not in used],
         "notes": features.notes,
@@ -76,9 +83,19 @@ class TypedTable:
                 return tuple(classes)
         raise ColumnError("The table lacks the p_ columns that `classify` gave it.")
 
-    @property
-    def prior(self) -> Any:
-        return np.array(list(self.record["prior"].values())) if self.record else None
+    def priors(self) -> Array | None:
+        """Give the mix of classes that each row's probabilities assume, if it is known."""
+        if not self.record:
+            return None
+        overall = np.array(list(self.record["prior"].values()))[:, None]
+        trend, columns = self.record["prior_trend"], self.record["columns"]
+        sources = self.record["inputs"].get(trend.get("feature"), ())
+        if not sources or not {*sources, *columns.values()} <= set(self.table.colnames):
+            return overall
+        inputs = choose_inputs(self.table, trend["feature"], columns)
+        values = inputs.measure(self.table, columns).values[trend["feature"]]
+        local = [np.interp(values, trend["values"], shares) for shares in trend["shares"]]
+        return np.where(np.isnan(values), overall, local)
 
     def has(self, name: str) -> bool:
         return self.prefix + name in self.table.columns
@@ -88,11 +105,11 @@ class TypedTable:
             raise ColumnError(f"The table lacks the column {self.prefix + name!r} from `classify`.")
         return self.table[self.prefix + name]
 
-    def numbers(self, name: str) -> Any:
+    def numbers(self, name: str) -> Array:
         values, mask = unmask(self.column(name))
         return np.where(mask, np.nan, values).astype(float)
 
-    def probabilities(self) -> Any:
+    def probabilities(self) -> Array:
         """Give the array (classes, rows), with NaN for untyped rows."""
         return np.stack([self.numbers(name) for name in probability_names(self.classes)])
 

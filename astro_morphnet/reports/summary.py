@@ -8,7 +8,7 @@ from astropy.table import Table
 
 from ..errors import OptionError
 from ..evaluation import Evaluation
-from ..evaluation.fractions import class_fractions
+from ..evaluation.fractions import Fractions
 from ..flags import MEANINGS
 from ..model import Model
 from ..model.results import TypedTable
@@ -83,7 +83,7 @@ def summarise(result: Any) -> Summary:
 
 def _typed(results: TypedTable) -> Summary:
     probabilities, record = results.probabilities(), results.record
-    typed = np.isfinite(probabilities).all(axis=0)
+    typed = np.isfinite(probabilities.sum(axis=0))
     summary = Summary(f"{typed.sum():,} of {len(typed):,} rows typed")
     if record:
         version = results.table.meta.get("MNVERS", "")
@@ -96,14 +96,13 @@ def _typed(results: TypedTable) -> Summary:
         counts = [(name, t, np.sum(stages == name)) for t, name in enumerate(STAGE_NAMES, -6)]
         summary.add("Type distribution (t_type, rounded)", ("stage", "T", "rows"), counts, "rows")
     if typed.any():
-        chances = probabilities[:, typed]
-        best = np.bincount(chances.argmax(axis=0), minlength=len(chances))
-        estimates = class_fractions(chances, np.ones(typed.sum()), results.prior)
+        best = np.bincount(probabilities[:, typed].argmax(axis=0), minlength=len(probabilities))
+        fractions = Fractions(results.classes, probabilities, np.ones(len(typed)), results.priors())
         how = "corrected for the model's prior" if record else "prior unknown, so uncorrected"
         summary.add(
             f"Class fractions ({how}; 95% interval)",
             ("class", "most probable for", "fraction", "low", "high"),
-            zip(results.classes, best, *estimates, strict=True),
+            zip(results.classes, best, *fractions.estimate(typed), strict=True),
         )
     flags = np.asarray(results.column("morph_flags"), int)
     causes = [(flag.name, np.count_nonzero(flags & flag), why) for flag, why in MEANINGS.items()]

@@ -52,7 +52,7 @@ def classify(
     table, model = as_table(data), as_model(model)
     features = model.measure(table, columns, options)
     typed = with_columns(table, result_columns(model.predict(features)), prefix, overwrite)
-    add_record(typed, prefix, model, features)
+    add_record(typed, prefix, model, features, columns)
     return typed
 
 

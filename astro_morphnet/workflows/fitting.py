@@ -221,7 +221,7 @@ class Job:
         mean, error = moments(probe)
         for feature in range(x.shape[1]):
             moved, widened = moments(np.where(np.arange(x.shape[1]) == feature, np.nan, probe))
-            needed = (calibration.error_scale * (moved - mean)) ** 2 + error**2 - widened**2
+            needed = (moved - mean) ** 2 + error**2 - widened**2
             extra[feature] = max(needed.mean(), 0)
         return extra
 

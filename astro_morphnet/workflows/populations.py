@@ -8,7 +8,7 @@ from astropy.table import Table
 
 from ..arrays import Array
 from ..errors import MorphnetWarning, OptionError
-from ..evaluation.fractions import class_fractions, with_own_mix
+from ..evaluation.fractions import Fractions
 from ..evaluation.grouping import Groups, group_rows
 from ..io import as_table
 from ..model.results import TypedTable
@@ -58,17 +58,16 @@ def type_fractions(
     groups = group_rows(table[by], by, bins) if by else Groups([np.arange(len(table))], {})
     prior = _choose_prior(prior, results, by)
     probabilities, weights = results.probabilities(), _weights(table, weights)
-    is_typed = np.isfinite(probabilities).all(axis=0)
+    is_typed = np.isfinite(probabilities.sum(axis=0))
     usable = is_typed & (weights > 0)
-    if prior == "sample" and results.prior is not None and usable.any():
-        chances = probabilities[:, usable]
-        probabilities[:, usable] = with_own_mix(chances, weights[usable], results.prior)
-    left_to_correct = results.prior if prior == "group" else None
+    assumed = None if prior == "model" else results.priors()
+    fractions = Fractions(results.classes, probabilities, weights, assumed)
+    mix = fractions.mix(usable) if prior == "sample" and usable.any() else None
     lines = []
     for members in groups.rows:
         rows, estimates = members[usable[members]], np.full((3, len(results.classes)), np.nan)
         if len(rows):
-            estimates = class_fractions(probabilities[:, rows], weights[rows], left_to_correct)
+            estimates = fractions.estimate(rows, mix)
         counts = is_typed[members].sum(), np.sum(~is_typed[members])
         lines += [(*line, *counts) for line in zip(results.classes, *estimates, strict=True)]
     result = Table(

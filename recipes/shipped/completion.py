@@ -66,6 +66,10 @@ _ABSENCE = (
     (0.10, ["cat_u_g", "cat_gradient_u_r"]),
     (0.10, ["cat_i_z", "cat_gradient_i_z"]),
     (0.05, ["cat_r_i", "cat_i_z", "cat_gradient_r_i", "cat_gradient_i_z"]),
+    (0.04, ["cat_u_g", "cat_g_r", "cat_gradient_g_r"]),
+    (0.04, ["cat_g_r", "cat_r_i", "cat_petro_minus_model", *GRADIENTS[:3]]),
+    (0.04, ["cat_g_r"]),
+    (0.02, ["cat_r_i"]),
     (0.10, COLOURS + GRADIENTS),
     (0.15, GRADIENTS),
     (0.35, ["cat_petro_minus_model", *GRADIENTS]),
@@ -95,6 +99,6 @@ def hide(rows: pd.DataFrame, real: pd.DataFrame, rng: np.random.Generator) -> di
     whole = all_features(rows[MEASURED])
     for name in "cat_u_r", "cat_g_i":
         shown[name] = np.where(
-            shown.cat_g_r.isna() & (rng.random(count) < 0.25), whole[name], np.nan
+            shown.cat_g_r.isna() & (rng.random(count) < 0.4), whole[name], np.nan
         )
     return all_features(shown)

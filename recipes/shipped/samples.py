@@ -41,6 +41,18 @@ def is_reference(rows: Table | pd.DataFrame) -> np.ndarray:
     return np.array((rows["photometry_source"] == "nearby") & (rows["T_source"] == "nair"))
 
 
+def colours_alone(table: Table) -> Table:
+    """Keep only the four dereddened colours, with the label and fold."""
+    features = morphnet.extract(table, COLOURS)
+    kept = {name.removeprefix("cat_"): features[name] for name in COLOURS}
+    return Table(kept | {"ebv": np.zeros(len(table)), "T": table["T"], "fold": table["fold"]})
+
+
+def magnitudes_alone(table: Table) -> Table:
+    kept = [name for name in table.colnames if name.startswith(("modelMag", "extinction"))]
+    return table[[*kept, "T", "fold"]]
+
+
 def measure(tables: dict[str, Table]) -> pd.DataFrame:
     """Read every table just as `classify` would."""
     frames = []

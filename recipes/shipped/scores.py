@@ -6,10 +6,11 @@ from astropy.table import Table
 import astro_morphnet as morphnet
 from astro_morphnet.evaluation import Evaluation, Prediction
 
-from .samples import is_reference
+from .samples import colours_alone, is_reference, magnitudes_alone
 from .teacher import SCHEME
 
 Scores = dict[str, float]
+_WHOLE_SAMPLES = {"reference sample", "NSA table", "Virgo table", "large galaxies"}
 _NOT_INPUTS = ("ra", "dec", "fold", "objID", "photometry_source")
 
 
@@ -37,16 +38,11 @@ class OutOfFold:
 
 def all_scores(models: OutOfFold, tables: dict[str, Table]) -> dict[str, Scores]:
     reference = tables["sdss"][is_reference(tables["sdss"])]
-    colours = morphnet.extract(reference, ["cat_u_g", "cat_g_r", "cat_r_i", "cat_i_z"])
-    colours = Table({name[4:]: colours[name] for name in colours.colnames if name[:4] == "cat_"})
-    colours.add_columns([reference["T"], reference["fold"]])
-    photometry = [
-        name for name in reference.colnames if name.startswith(("modelMag", "extinction"))
-    ]
+    colours = colours_alone(reference)
     samples = {
         "reference sample": reference,
-        "reference sample, model magnitudes alone": reference[[*photometry, "T", "fold"]],
-        "reference sample, colours alone": _dereddened(colours),
+        "reference sample, model magnitudes alone": magnitudes_alone(reference),
+        "reference sample, colours alone": colours,
         "NSA table": tables["nsa"],
         "Virgo table": tables["virgo"],
         "large galaxies": tables["large"],
@@ -63,17 +59,11 @@ def all_scores(models: OutOfFold, tables: dict[str, Table]) -> dict[str, Scores]
     )
     scores["Galaxy Zoo"] = _volunteers(models, tables["zoo"])
     scores["early fraction at fixed luminosity"] = _drift(models, tables["zoo"])
-    scores["largest shift in mean T on removing a column"] = {
-        name: _largest_shift(models, samples[name])
-        for name in ("reference sample", "NSA table", "Virgo table", "large galaxies")
-        if name in samples
-    }
+    shifts = scores["largest shift in mean T on removing a column"] = {}
+    for name in sorted(samples.keys() & _WHOLE_SAMPLES):
+        column, shift = _largest_shift(models, samples[name])
+        shifts[f"{name}, {column}"] = shift
     return {f"{name} (out of fold)": values for name, values in scores.items()}
-
-
-def _dereddened(table: Table) -> Table:
-    table["ebv"] = 0.0
-    return table
 
 
 def _early(prediction: Prediction) -> np.ndarray:
@@ -146,13 +136,12 @@ def _without(table: Table, name: str) -> Table:
     return table[[other for other in table.colnames if other != name]]
 
 
-def _largest_shift(models: OutOfFold, table: Table) -> float:
-    """Among the rows that have the column, since only they lose anything."""
-    whole, shifts = models.predict(table).t, []
+def _largest_shift(models: OutOfFold, table: Table) -> tuple[str, float]:
+    whole, shifts = models.predict(table).t, {}
     for name in table.colnames:
         fewer = _without(table, name)
         if name.startswith("T") or name in _NOT_INPUTS or not models.can_type(fewer):
             continue
-        moved = (models.predict(fewer).t - whole)[~np.ma.getmaskarray(table[name])]
-        shifts.append(np.nanmean(moved))
-    return max(shifts, key=abs)
+        shifts[name] = np.nanmean(models.predict(fewer).t - whole)
+    largest = max(shifts, key=lambda name: abs(shifts[name]))
+    return largest, shifts[largest]

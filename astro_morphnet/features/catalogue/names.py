@@ -50,8 +50,11 @@ PSF_FAMILIES = (
 EXTINCTION = ("extinction_{}", "ext_{}", "reddening_{}")
 REDDENING = ("ebv", "e(b_v)", "ebv_sfd")
 
-#: Names that only the NASA-Sloan Atlas uses.
-NSA_MARKS = ("nsaid", "nsa_nsaid", "sersic_ba", "sersic_th50", "elpetro_th50_r", "elpetro_ba")
+#: Beside magnitudes whose own names imply no system, these imply the NASA-Sloan Atlas.
+NSA_MARKS = (
+    *("nsaid", "nsa_nsaid", "sersic_ba", "sersic_th50", "elpetro_th50_r", "elpetro_ba"),
+    *("petroth50", "petroth90", "petro_th50", "petro_th90"),
+)
 
 REDSHIFT = (
     *("redshift", "zspec", "z_spec", "specz", "spec_z", "zsp", "zhelio", "z_helio", "zhel"),

@@ -46,7 +46,10 @@ def read_photometry(
     total = _locate(reader, names.TOTAL_FAMILIES, z_is_band)
     petrosian = _locate(reader, names.PETROSIAN_FAMILIES)
     colours = {name: source for name in names.COLOURS if (source := reader.locate((name,), "r"))}
-    use_petrosian = len(petrosian) > len(total) or (photometry == "petro" and petrosian)
+    # Model colours are much the less noisy, and worth the loss of one band.
+    use_petrosian = len(petrosian) > len(total) + (len(total) > 2) or (
+        photometry == "petro" and petrosian
+    )
     main = petrosian if use_petrosian else total
     found = Quantities()
     if not main and not colours:

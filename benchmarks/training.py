@@ -51,7 +51,7 @@ def model_fit(x: np.ndarray, y: np.ndarray, seed: int) -> object:
 
 
 def against_peers(targets: Targets) -> None:
-    (x, y), (unseen, truth) = problem(ROWS, 1), problem(ROWS, 2)
+    (x, y), (unseen, truth) = problem(ROWS, 31), problem(5 * ROWS, 32)
     cold, warm = seconds(lambda: ours(x, y)), seconds(lambda: ours(x, y), 3)
     predicted = morphnet.classify(Table({"x": unseen}), ours(x, y))["t_type"]
     error = np.sqrt(np.mean((predicted - truth) ** 2))

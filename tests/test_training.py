@@ -89,7 +89,7 @@ def test_the_keras_export_gives_the_shipped_types(galaxies):
     model = morphnet.load_model("catalogue")
     stages = np.asarray(model.to_keras()(model.scaled_inputs(galaxies)))
     t = morphnet.classify(galaxies)["t_type"]
-    assert np.median(np.abs(stages @ morphnet.schemes.STAGES - t)) < 0.1
+    assert np.mean(np.abs(stages @ morphnet.schemes.STAGES - t)) < 0.1
 
 
 def test_nguyen_widrow_sets_the_weights_length():

@@ -58,7 +58,7 @@ class Evaluation:
         self.metrics |= {k: float(v) for k, v in self._scores.items() if np.ndim(v) == 0}
 
     def __repr__(self) -> str:
-        scores = ", ".join(f"{name}={value:.4g}" for name, value in self.metrics.items())
+        scores = ", ".join(f"{name}={round(value, 3)}" for name, value in self.metrics.items())
         return f"<Evaluation of {self.title}: {scores}>"
 
     @property

@@ -145,7 +145,7 @@ class Network:
         return mask[0]
 
     def initial(self, members: int, method: str, rng: np.random.Generator) -> Array:
-        """Draw starting parameters by Glorot's rule, or by Nguyen and Widrow's."""
+        """Draw starting parameters by Glorot's rule, a fraction of it, or Nguyen and Widrow's."""
         parameters = np.zeros((members, self.size), np.float32)
         for depth, (weights, biases) in enumerate(self.unpack(parameters)):
             before, after = self.layers[depth]
@@ -156,7 +156,9 @@ class Network:
                 weights *= length / np.linalg.norm(weights, axis=-1, keepdims=True)
                 biases[...] = rng.uniform(-length, length, biases.shape)
             else:
-                weights *= math.sqrt(6 / (before + after))
+                # Small hidden weights start a network nearly linear, and it then overfits less.
+                shrink = 0.4 if method == "small" and depth < len(self.hidden) else 1
+                weights *= shrink * math.sqrt(6 / (before + after))
             if depth == 0:
                 weights[..., self.features :] = 0
         return parameters

@@ -30,7 +30,7 @@ class Options:
 
     hidden: tuple[int, ...] = (48, 48)
     activation: str = "silu"
-    init: str = "glorot"
+    init: str = "small"
     ensemble: int = 5
     bagging: bool = False
     waterfall: bool = False
@@ -38,7 +38,7 @@ class Options:
     learning_rate: float | None = None
     momentum: float = 0.9
     batch_size: int = 128
-    weight_decay: float = 3.0
+    weight_decay: float = 5.0
     ordinal: float = 0.0
     hide: float = 0.05
     validation: float = 0.2
@@ -60,12 +60,16 @@ class Options:
         options["activation"] = _SYNONYMS.get(activation, activation)
         if not options["hidden"]:
             options = _SINGLE_NEURON | options
+        # Enough for each row to validate one member; more would only starve the training.
+        members = options.get("ensemble", cls.ensemble)
+        if _is_count(members):
+            options.setdefault("validation", min(max(1 / members, 0.1), cls.validation))
         return cls(**options)
 
     def __post_init__(self) -> None:
         for name, choices in (
             ("activation", (*ACTIVATIONS, "hardlim")),
-            ("init", ("glorot", "nguyen_widrow")),
+            ("init", ("small", "glorot", "nguyen_widrow")),
             ("optimizer", OPTIMIZERS),
             ("bagging", (False, True)),
             ("waterfall", (False, True)),

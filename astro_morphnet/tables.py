@@ -8,7 +8,7 @@ import numpy as np
 from astropy.table import Table
 
 from .arrays import Array
-from .errors import ColumnError
+from .errors import ColumnError, OptionError
 
 #: Numbers and (lower-case) words that mean "no value".
 SENTINELS = (-9999.0, -999.0, 99.99)
@@ -18,7 +18,17 @@ BLANKS = frozenset({"", "null", "nan", "none", "n/a", "na", "-", "--", "---", ".
 def unmask(column: Any) -> tuple[Array, Array]:
     """Give the bare values and the mask of any kind of column."""
     values = np.asarray(getattr(column, "unmasked", column))
-    return values, np.broadcast_to(np.asarray(getattr(column, "mask", False)), values.shape)
+    mask = getattr(column, "mask", False)
+    # A pandas Series has a method of that name.
+    return values, np.broadcast_to(np.asarray(False if callable(mask) else mask), values.shape)
+
+
+def as_names(names: Any, role: str) -> list[str]:
+    """Take one name, or any collection of them."""
+    listed = list(names) if np.iterable(names) and not isinstance(names, str) else [names]
+    if not listed or not all(isinstance(name, str) for name in listed):
+        raise OptionError(f"{role} must be a name or a list of names, not {names!r}.")
+    return [str(name) for name in listed]
 
 
 @functools.lru_cache(maxsize=4096)

@@ -163,3 +163,33 @@ def test_distances_agree_with_astropy():
     redshift = np.linspace(0.004, 0.5, 50)
     exact = FlatLambdaCDM(70, 0.3).luminosity_distance(redshift).to_value(u.kpc)
     np.testing.assert_allclose(luminosity_distance(redshift), exact, rtol=0.003)
+
+
+@pytest.mark.parametrize("placeholder", [0, -1, -99])
+def test_a_placeholder_redshift_is_no_distance(placeholder):
+    row = measure(named("dered_{}", CLEAN) | {"redshift": [placeholder]})
+    assert row["cat_absolute_r"] is np.ma.masked
+    assert row["feature_flags"] == Flag.MISSING_INPUT
+
+
+def test_z_is_the_redshift_where_the_band_has_another_name():
+    table = named("{}", MAGS) | {"zmag": [MAGS["z"]], "z": [0.03]}
+    assert measure(table)["cat_redshift"] == np.float32(0.03)
+
+
+def test_johnson_bands_are_not_sdss_bands():
+    johnson = named("{}mag", dict.fromkeys("UBVRI", 12.0))
+    with pytest.raises(morphnet.NoInputsError):
+        measure(johnson)
+    both = measure(johnson | named("{}mag", MAGS), dereddened=True)
+    assert both["cat_r"] == np.float32(MAGS["r"])
+
+
+def test_a_mapped_column_keeps_what_its_name_implies():
+    table = named("dered_{}", CLEAN)
+    mapped = measure(table, columns={f"mag_{band}": f"dered_{band}" for band in CLEAN})
+    assert list(mapped) == list(measure(table))
+
+
+def test_a_remark_in_a_cell_costs_only_that_value():
+    assert measure(named("dered_{}", CLEAN) | {"dered_u": ["saturated"]})["cat_u_g"] is np.ma.masked

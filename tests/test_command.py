@@ -56,6 +56,7 @@ def test_nothing_is_overwritten_without_leave(run):
         ("classify absent.csv", "absent.csv"),
         ("classify in.csv -o out.xyz", "out.xyz"),
         ("classify in.csv -m in.csv", "not a model"),
+        ("classify in.csv -o out.fits --report r.xyz", "r.xyz"),
         ("classify in.csv --column redshift=nope", "nope"),
         ("train in.csv -l nope -o m.npz", "nope"),
         ("train in.csv -l T_simulated -o m.npz --option epochs=many", "epochs"),

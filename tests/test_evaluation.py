@@ -183,3 +183,31 @@ class TestFractions:
             assert morphnet.type_fractions(typed)["fraction"][0] == pytest.approx(
                 typed["nn_p_E"].mean()
             )
+
+    def test_a_class_unknown_in_training_does_not_run_away(self, galaxies):
+        spirals = galaxies[galaxies["T_simulated"] > 0]
+        for model in (
+            morphnet.train(spirals, "T_simulated", backend="naive_bayes"),
+            morphnet.load_model("catalogue").recalibrate(spirals, "T_simulated"),
+        ):
+            fractions = morphnet.type_fractions(morphnet.classify(spirals, model))
+            assert fractions["fraction"][:2].sum() < 0.05
+
+    def test_the_users_own_columns_do_not_get_in_the_way(self, galaxies):
+        expected = morphnet.type_fractions(morphnet.classify(galaxies))["fraction"]
+        galaxies["morph_class"] = "mine"
+        typed = morphnet.classify(galaxies, prefix="nn_")
+        typed["Redshift"] = 1
+        weights = galaxies.to_pandas()["simulatedID"] * 0 + 1
+        np.testing.assert_allclose(
+            morphnet.type_fractions(typed, weights=weights)["fraction"], expected
+        )
+
+
+def test_no_model_wins_by_leaving_rows_untyped(table):
+    table["rare"] = np.where(np.arange(500) < 60, table["T"] + table["noise"] / 10, np.nan)
+    ranking = morphnet.search_features(
+        table, "T", subsets=[["rare"], ["signal"]], features=["rare", "signal"], backend="linear"
+    )
+    assert list(ranking["features"]) == ["signal", "rare"]
+    assert ranking["rms"][1] < ranking["rms"][0]

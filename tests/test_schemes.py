@@ -103,3 +103,14 @@ def test_a_few_unreadable_labels_are_left_out_but_many_are_an_error():
 def test_labels_that_differ_only_in_case_are_refused():
     with pytest.raises(morphnet.LabelError, match="letter case"):
         choose_scheme("unordered", ["Star", "star", "galaxy"])
+
+
+def test_spirals_without_stages_are_not_dropped_quietly():
+    with pytest.raises(morphnet.LabelError, match="'Spiral'"):
+        choose_scheme("t", None).read(["Elliptical", "Lenticular", "Spiral"])
+    assert np.isnan(choose_scheme("t", None).read(["Sa", "Sc", "S?"])).sum() == 1
+
+
+def test_none_can_be_a_class():
+    labels = np.array(["None", "weak", None], object)
+    assert choose_scheme("unordered", labels).classes == ("None", "weak")

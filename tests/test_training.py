@@ -285,3 +285,11 @@ def test_progress_is_reported_and_can_interrupt():
         morphnet.train(problem(), "T", progress=progress, **QUICK)
     assert steps == sorted(steps)
     assert pickle.dumps(morphnet.train(problem(), "T", **QUICK))  # the compiled loop is free again
+
+
+def test_features_beyond_single_precision():
+    table = problem()
+    expected = morphnet.classify(table, morphnet.train(table, "T", features=X, backend="linear"))
+    table["a"], table["b"] = table["a"] * 1e41, table["b"] + 1e9
+    typed = morphnet.classify(table, morphnet.train(table, "T", features=X, backend="linear"))
+    np.testing.assert_allclose(typed["t_type"], expected["t_type"], atol=1e-3)

@@ -26,6 +26,8 @@ def _literal(text: str) -> Any:
 
 def _option(text: str) -> tuple[str, Any]:
     name, value = _pair(text)
+    if name in ("data", "typed", "result", "overwrite"):
+        raise argparse.ArgumentTypeError(f"{name} has an argument of its own")
     return name.replace("-", "_"), _literal(value)
 
 
@@ -35,6 +37,11 @@ def _names(text: str) -> list[str]:
 
 def _scheme(text: str) -> str | list[str]:
     return _names(text) if "," in text else text
+
+
+def bins(text: str) -> int | list[float]:
+    """Named so that argparse says "invalid bins value"."""
+    return int(text) if text.isdecimal() else [float(edge) for edge in _names(text)]
 
 
 def _folds(text: str) -> int | str:
@@ -69,7 +76,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--dereddened": {"action": "store_true", "help": "extinction has been removed already"},
     "--prefix": {"help": "put before the result columns' names"},
     "--by": {"help": "a column to divide the rows by"},
-    "--bins": {"type": _literal, "help": "a count, or edges such as 0,0.05,0.1"},
+    "--bins": {"type": bins, "help": "a count, or edges such as 0,0.05,0.1"},
     "--weights": {"help": "a column of weights"},
     "--prior": {"help": "whose mix of types to use: group, sample or model"},
     "--option": {
@@ -88,7 +95,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "-q --quiet": {"action": "store_true", "help": "print no report"},
     "source": {"help": "a fetcher's name"},
     "targets": {"nargs": "?", "help": "a table of targets"},
-    "subject": {"help": "a typed table, a model file (.npz) or a shipped model's name"},
+    "subject": {"help": "a typed table, a model file or a shipped model's name"},
     "name": {"nargs": "?", "help": "a shipped model's name or a model file, to describe it"},
 }
 _READING = ("input", "--table", "--column", "--photometry", "--dereddened", "--option")

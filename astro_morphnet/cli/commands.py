@@ -8,6 +8,7 @@ from typing import Any
 
 from astropy.table import Table
 
+from ..errors import OptionError
 from ..evaluation import Evaluation
 from ..io import check_output, check_table_output, read, write
 from ..model import Model
@@ -15,6 +16,7 @@ from ..model.loading import as_model, load_model, shipped_names
 from ..workflows import classification, comparisons, dispatch, experts, populations, training
 
 _REPORT_KINDS = {".html": "html", ".htm": "html", ".json": "json", ".txt": "terminal"}
+_REPORT_KINDS |= dict.fromkeys((".png", ".pdf", ".svg", ""), "figures")
 #: Arguments that are the command's own, and no keywords of a verb.
 _OWN = ("run", "input", "table", "out", "report", "overwrite", "quiet", "column", "option")
 
@@ -29,7 +31,10 @@ def _keywords(chosen: Namespace) -> dict[str, Any]:
 
 
 def _report_kind(path: str) -> str:
-    return _REPORT_KINDS.get(Path(path).suffix.lower(), "figures")
+    suffix = "" if Path(path).is_dir() else Path(path).suffix.lower()
+    if suffix not in _REPORT_KINDS:
+        raise OptionError(f"{path} must end in one of {' '.join(_REPORT_KINDS)}or be a folder.")
+    return _REPORT_KINDS[suffix]
 
 
 def _run(
@@ -43,6 +48,7 @@ def _run(
     """Read, call the verb, write and report. Outputs are checked first, so no work is lost."""
     overwrite, out = "overwrite" in chosen, getattr(chosen, "out", None)
     reports = [*getattr(chosen, "report", ()), *([out] if out and makes is Evaluation else ())]
+    kinds = {path: _report_kind(path) for path in reports}
     for path in reports:
         if not Path(path).is_dir():
             check_output(path, overwrite=overwrite)
@@ -54,8 +60,8 @@ def _run(
         write(result, out, overwrite=overwrite)
     elif out and makes is Model:
         result.save(out, overwrite=overwrite)
-    for path in reports:
-        dispatch.report(result, _report_kind(path), path, overwrite=overwrite)
+    for path, kind in kinds.items():
+        dispatch.report(result, kind, path, overwrite=overwrite)
     if shown and "quiet" not in chosen:
         dispatch.report(result)
 
@@ -132,7 +138,8 @@ def fetch(chosen: Namespace) -> None:
 def report(chosen: Namespace) -> None:
     """Report on a typed table or a model."""
     out, keywords = getattr(chosen, "out", None), _keywords(chosen)
-    keywords.setdefault("kind", _report_kind(out) if out else "terminal")
+    if out and "kind" not in keywords:
+        keywords["kind"] = _report_kind(out)
     dispatch.report(
         keywords.pop("subject"), output=out, overwrite="overwrite" in chosen, **keywords
     )

@@ -8,8 +8,9 @@ import numpy as np
 from ..arrays import Array
 from ..schemes import CLASSES
 
-#: Imaginary galaxies at the training mix: a few to steady small samples, and a share of the real
-#: ones, because no sample differs from the training galaxies in its mix alone.
+#: Imaginary galaxies that hold each side at its training share: a few to steady small samples,
+#: and a share of the real ones, because no sample differs from the training galaxies in its mix
+#: alone. Every side gets as many, so that a rare one cannot run away.
 PSEUDO_COUNT, PSEUDO_SHARE = 5.0, 0.05
 _SIGMAS = 1.96
 
@@ -67,16 +68,16 @@ class Fractions:
         weights = _effective(self.weights[rows])
         chances = self.sides @ self.probabilities[:, rows]
         assumed = np.maximum(self.sides @ self.prior[:, rows], 1e-6)
-        share = PSEUDO_SHARE + PSEUDO_COUNT / weights.sum()
-        imaginary, factors = share * (assumed @ weights), np.ones(len(chances))
+        imaginary = (PSEUDO_COUNT + PSEUDO_SHARE * weights.sum()) / len(chances)
+        factors = np.ones(len(chances))
         for _ in range(500):
             found = factors * (chances @ (weights / (factors @ chances))) + imaginary
-            expected = factors * (assumed @ (weights / (factors @ assumed))) * (1 + share)
-            factors = factors * found / expected
-            if np.abs(found / expected - 1).max() < 1e-5:
+            updated = found / (assumed @ (weights / (factors @ assumed)) + imaginary)
+            factors, previous = updated / updated.mean(), factors
+            if np.abs(factors - previous).max() < 1e-5:
                 break
         scores = _scaled(chances, factors) - _scaled(assumed, factors)
-        return factors, np.linalg.inv((scores * weights) @ scores.T + np.eye(len(factors)))
+        return factors, np.linalg.inv((scores * weights) @ scores.T + np.diag(imaginary * factors))
 
 
 def _scaled(probabilities: Array, factors: Array) -> Array:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from astropy.table import Table
+from astropy.units import Quantity
 
 from ..arrays import Array
 from ..errors import ColumnError, OptionError
@@ -61,7 +62,7 @@ def group_rows(column: Any, name: str, bins: Any) -> Groups:
     if bins is None and (values.dtype.kind != "f" or len(distinct) <= MAX_DISCRETE):
         labels = {name: distinct}
     else:
-        edges = _edges(values, name, 10 if bins is None else bins)
+        edges = _edges(values, name, 10 if bins is None else bins, getattr(column, "unit", None))
         # As in numpy.histogram, the last bin includes its upper edge.
         index = np.searchsorted(edges, values, side="right") - 1 - (values == edges[-1])
         centres = (edges[:-1] + edges[1:]) / 2
@@ -74,11 +75,12 @@ def group_rows(column: Any, name: str, bins: Any) -> Groups:
     return Groups(np.split(known[order], starts)[1:-1], labels)
 
 
-def _edges(values: Array, name: str, bins: Any) -> Array:
+def _edges(values: Array, name: str, bins: Any, unit: Any) -> Array:
     if values.dtype.kind not in "fiu":
         raise OptionError(f"The column {name!r} holds no numbers, so it cannot take bins.")
     try:
-        edges = np.histogram_bin_edges(values, bins)
+        bare = bins.to_value(unit or "") if isinstance(bins, Quantity) else bins
+        edges = np.histogram_bin_edges(values, bare)
     except (TypeError, ValueError) as error:
         raise OptionError(f"bins must be a count or rising edges: {error}.") from None
     if len(edges) < 2:

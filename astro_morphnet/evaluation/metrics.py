@@ -39,6 +39,11 @@ class Scorer:
         inside = np.where(np.isnan(t), np.nan, np.abs(t - labels) <= prediction.error)
         terms = np.stack([t, labels, t * t, labels * labels, t * labels, (t - labels) ** 2, inside])
         self.terms = np.where(self.typed, terms, 0)
+        # For ranking models, none may gain by leaving hard rows untyped.
+        if self.scheme.has_t:
+            self.costs = (np.where(self.typed, t, labels.mean()) - labels) ** 2
+        else:
+            self.costs = ~self.typed | (prediction.best_class != labels)
 
     def confusion(self, counts: Array) -> Array:
         cells = np.bincount(self.cells, counts * self.typed, minlength=self.classes**2)
@@ -56,6 +61,7 @@ class Scorer:
                 **confusion_scores(self.confusion(counts)),
                 "coverage": inside,
                 "untyped": 1 - n / counts.sum(),
+                "loss": (counts @ self.costs / counts.sum()) ** (0.5 if self.scheme.has_t else 1),
             }
         if not self.scheme.ordered:
             scores["within_one"] = np.array(np.nan)

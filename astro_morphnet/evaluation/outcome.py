@@ -25,6 +25,9 @@ class Evaluation:
         ``n`` (rows both labelled and typed), ``rms``, ``bias`` (model minus label),
         ``correlation``, ``accuracy``, ``balanced_accuracy``, ``within_one``, ``coverage``, and
         ``untyped``, the share of labelled rows that got no type. What does not apply is NaN.
+    loss : float
+        What models are ranked by, over every labelled row: the rms with untyped rows put at the
+        mean label or, for labels without T, the error rate with untyped rows wrong.
     prediction, labels
         For every row of the table; a label is NaN where it was missing or a special code.
     training_rows : int
@@ -54,8 +57,10 @@ class Evaluation:
         self.scorer = Scorer(prediction[labelled], labels[labelled])
         self._once = np.ones(labelled.sum())
         self._scores = self.scorer.scores(self._once)
+        self.loss = float(self._scores["loss"])
         self.metrics: dict[str, Any] = {"n": int(self.scored.sum())}
         self.metrics |= {k: float(v) for k, v in self._scores.items() if np.ndim(v) == 0}
+        del self.metrics["loss"]
 
     def __repr__(self) -> str:
         scores = ", ".join(f"{name}={round(value, 3)}" for name, value in self.metrics.items())
@@ -122,9 +127,11 @@ class Evaluation:
         return Table(rows=rows or None, names=names, dtype=(str, int, float, float))
 
     def residuals(self, by: str, bins: Any = None) -> Table:
-        """Give ``bias``, ``rms`` and more, in each group or bin of one of the table's columns."""
-        by = column_name(self.table, by, "the residuals")
-        groups = group_rows(self.table[by][np.isfinite(self.labels)], by, bins)
+        """Give ``bias``, ``rms`` and more, in each group or bin of an input or result column."""
+        table = self.predictions
+        if by not in table.colnames:
+            table, by = self.table, column_name(self.table, by, "the residuals")
+        groups = group_rows(table[by][np.isfinite(self.labels)], by, bins)
         rows = []
         for members in groups.rows:
             counts = np.bincount(members, minlength=len(self._once)).astype(float)

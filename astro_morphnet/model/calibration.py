@@ -117,6 +117,10 @@ class Calibration:
         )
         return mean, self.error_scale * np.sqrt(spread**2 + _STAGE_VARIANCE)
 
+    def prior(self, output: Array, scheme: Scheme) -> Array:
+        """Give the mean probability of each class."""
+        return scheme.membership @ self.distribution(output).mean(axis=1, dtype=float)
+
     def _surprise(self, output: Array, shares: Array) -> float:
         return -float(np.sum(shares * np.log(self.distribution(output) + 1e-12), dtype=float))
 

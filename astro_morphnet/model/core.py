@@ -36,7 +36,7 @@ class Model:
     name
         What a typed table's ``MNMODEL`` records.
     prior
-        The share of each class among the training galaxies.
+        The mix of classes that the probabilities assume: their mean over the training galaxies.
     prior_trend
         Where they were chosen by brightness: the ``shares`` (classes, values) at some ``values``
         of one ``feature``.
@@ -148,11 +148,12 @@ class Model:
         features, labels = features[usable], labels[usable]
         check_labels(labels, "Recalibrating")
         output = self.backend.predict(self.scaler.apply(features))
+        calibration = self.calibration.refit(output, labels, self.scheme)
         return replace(
             self,
             name=f"{self.name}, recalibrated",
-            calibration=self.calibration.refit(output, labels, self.scheme),
-            prior=class_shares(labels, self.scheme),
+            calibration=calibration,
+            prior=calibration.prior(output, self.scheme),
             prior_trend={},
             seen=np.union1d(self.seen, fingerprints(features, labels, self.features)),
             # The old scores describe the old calibration.
@@ -204,10 +205,6 @@ def check_labels(labels: Array, doing: str) -> None:
         raise TrainingError(f"{doing} needs more than one class, and every row has the same label.")
 
 
-def class_shares(labels: Array, scheme: Scheme) -> Array:
-    return scheme.membership @ scheme.shares(labels).mean(axis=0, dtype=float)
-
-
 def fingerprints(features: Features, labels: Array, names: tuple[str, ...]) -> Array:
     """Hash each row's features and label, so that training rows can be recognised later."""
     hashes = np.zeros(len(labels), np.uint64)
@@ -216,7 +213,7 @@ def fingerprints(features: Features, labels: Array, names: tuple[str, ...]) -> A
     }
     for name, values in columns.items():
         # Dropping the last bits forgives rounding; a missing value counts as an absent column.
-        bits = (values.astype(np.float32).view(np.uint32) >> 6).astype(np.uint64)
+        bits = values.astype(np.float64).view(np.uint64) >> np.uint64(35)
         mixed = (bits + np.uint64(zlib.crc32(name.encode()) << 32)) * np.uint64(0x9E3779B97F4A7C15)
         mixed ^= mixed >> np.uint64(29)
         hashes += np.where(np.isnan(values), np.uint64(0), mixed * np.uint64(0xBF58476D1CE4E5B9))

@@ -12,7 +12,7 @@ from ..arrays import Array
 from ..errors import ColumnError, NoInputsError, OptionError
 from ..flags import Flag
 from ..plugin import Columns, Features, registry
-from ..tables import fold_name, listing
+from ..tables import as_names, fold_name, listing
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ class Inputs:
                     f"The model needs a column {name!r}. {listing(view.table)} If yours has "
                     f"another name, pass columns={{{name!r}: 'that_name'}}."
                 )
-            numbers = view.numbers(column) * _conversion(view, column, unit)
+            numbers = view.numbers(column, dtype=float) * _conversion(view, column, unit)
             for index in np.ndindex(numbers.shape[1:]):
                 feature = name + "".join(f"[{element}]" for element in index)
                 values[feature], sources[feature] = numbers[:, *index], (column,)
@@ -111,11 +111,7 @@ def choose_inputs(
     """Resolve a ``features`` argument: extractors, single features of theirs, and columns."""
     view = Columns(table, columns)
     extractors, plain, only = {}, {}, []
-    names = list(features) if isinstance(features, Iterable) else []
-    if isinstance(features, str):
-        names = [features]
-    if not names or not all(isinstance(name, str) for name in names):
-        raise OptionError("features must be 'auto', or a list of extractor and column names.")
+    names = as_names(features, "features")
     if "auto" in names:
         names = [*_automatic(table, columns, label), *(name for name in names if name != "auto")]
     for name in names:

@@ -12,7 +12,7 @@ from ..errors import ColumnError, OptionError
 from ..evaluation.columns import probability_names
 from ..plugin import Features
 from ..schemes import CLASSES
-from ..tables import unmask
+from ..tables import column_name, unmask
 from ..version import __version__
 from .core import Model
 from .inputs import choose_inputs
@@ -44,14 +44,16 @@ def add_record(
     used = [name for name in model.features if name in features.values]
     record = {
         "model": model.name,
+        "version": __version__,
         "prior": dict(zip(model.scheme.classes, model.prior.round(5).tolist(), strict=True)),
         "prior_trend": model.prior_trend,
-        "columns": dict(columns or {}),
+        "columns": {key: column_name(typed, name, key) for key, name in (columns or {}).items()},
         "inputs": {name: features.sources.get(name, ()) for name in used},
         "absent": [name for name in model.features if name not in used],
         "notes": features.notes,
     }
-    typed.meta["MNMODEL"], typed.meta["MNVERS"] = model.name, __version__
+    if not prefix or "" not in _records(typed):  # these two describe the default columns
+        typed.meta["MNMODEL"], typed.meta["MNVERS"] = model.name, __version__
     typed.meta[RECORD_KEY] = json.dumps(_records(typed) | {prefix: record}, separators=(",", ":"))
 
 
@@ -61,7 +63,10 @@ class TypedTable:
     def __init__(self, table: Table, prefix: str | None = None) -> None:
         found = [n.removesuffix("morph_class") for n in table.colnames if n.endswith("morph_class")]
         if prefix is None and found:
-            prefix = "" if "" in found else found[-1]
+            ours = [name for name in found if name in _records(table)] or [
+                name for name in found if f"{name}morph_flags" in table.columns
+            ]
+            prefix = "" if "" in ours or not ours else ours[-1]
         if prefix is None or prefix not in found:
             raise ColumnError(
                 f"The table has no column {(prefix or '') + 'morph_class'!r}. Classify it first."
@@ -88,12 +93,15 @@ class TypedTable:
         if not self.record:
             return None
         overall = np.array(list(self.record["prior"].values()))[:, None]
-        trend, columns = self.record["prior_trend"], self.record["columns"]
-        sources = self.record["inputs"].get(trend.get("feature"), ())
-        if not sources or not {*sources, *columns.values()} <= set(self.table.colnames):
+        trend, inputs = self.record["prior_trend"], self.record["inputs"]
+        # Only what the model read, so that columns added since cannot confuse the search.
+        sources = list({name for names in inputs.values() for name in names})
+        if trend.get("feature") not in inputs or not set(sources) <= set(self.table.colnames):
             return overall
-        inputs = choose_inputs(self.table, trend["feature"], columns)
-        values = inputs.measure(self.table, columns).values[trend["feature"]]
+        table = Table([self.table[name] for name in sources], names=sources, copy=False)
+        columns = {key: name for key, name in self.record["columns"].items() if name in sources}
+        features = choose_inputs(table, trend["feature"], columns).measure(table, columns)
+        values = features.values[trend["feature"]]
         local = [np.interp(values, trend["values"], shares) for shares in trend["shares"]]
         return np.where(np.isnan(values), overall, local)
 

@@ -30,14 +30,14 @@ class Scaler:
                 names.append(name)
                 centres.append(trimmed.mean())
                 spreads.append(trimmed.std() if np.ptp(trimmed) > 0 else values.std())
-        return cls(tuple(names), np.array(centres, np.float32), np.array(spreads, np.float32))
+        return cls(tuple(names), np.array(centres), np.array(spreads))
 
     def apply(self, features: Features) -> Array:
         """Give the matrix (rows, features) that a back end sees."""
         matrix = np.empty((len(self.names), len(features)), np.float32)
-        for row, name in zip(matrix, self.names, strict=True):
-            row[:] = features.values.get(name, np.nan)
+        scales = zip(self.names, self.centre.tolist(), self.spread.tolist(), strict=True)
         with np.errstate(over="ignore"):
-            matrix -= self.centre[:, None]
-            matrix /= self.spread[:, None]
+            for row, (name, centre, spread) in zip(matrix, scales, strict=True):
+                # In the feature's own precision: a luminosity in erg/s overflows float32.
+                row[:] = (features.values.get(name, np.nan) - centre) / spread
         return np.clip(matrix, -LIMIT, LIMIT, out=matrix).T

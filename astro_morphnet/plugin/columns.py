@@ -32,7 +32,7 @@ class Columns:
             raise OptionError("columns must be a dict, such as {'redshift': 'zspec'}.")
         self.table = table
         self.mapped = {
-            fold_name(key): column_name(table, name, f"columns[{key!r}]")
+            fold_name(str(key)): column_name(table, name, f"columns[{key!r}]")
             for key, name in (mapping or {}).items()
         }
         self._asked: set[str] = set()
@@ -77,8 +77,8 @@ class Columns:
         unit = getattr(self.table[name], "unit", None)
         return unit if unit is not None and str(unit) not in ("", "---") else None
 
-    def numbers(self, name: str, element: int | None = None) -> Array:
-        """Copy a column, or one element of a vector column, as float32.
+    def numbers(self, name: str, element: int | None = None, dtype: Any = np.float32) -> Array:
+        """Copy a column, or one element of a vector column, as floats.
 
         Masked values, infinities, sentinels and text that is no number become NaN.
         """
@@ -89,10 +89,12 @@ class Columns:
         elif values.dtype.kind not in "biuf":
             raise ColumnError(f"The column {name!r} must hold numbers, not {values.dtype}.")
         with np.errstate(over="ignore"):
-            numbers = values.astype(np.float32)
+            numbers = values.astype(dtype)
         missing = np.isinf(numbers) | mask
         for sentinel in SENTINELS:
-            missing |= numbers == np.float32(sentinel)
+            missing |= numbers == sentinel
+        if numbers.itemsize > 4:  # 99.99 may have passed through single precision
+            missing |= numbers == float(np.float32(99.99))
         numbers[missing] = np.nan
         return numbers
 
@@ -121,7 +123,8 @@ def _parse_numbers(name: str, texts: Array) -> Array:
             if text.strip().lower() not in BLANKS:
                 unreadable.append(text)
     # A stray remark costs its own row; a column of them is a misread file.
-    if len(unreadable) > np.isfinite(numbers).sum():
+    only_remarks = len(set(unreadable)) == 1 and "," not in unreadable[0]
+    if len(unreadable) > np.isfinite(numbers).sum() and not only_remarks:
         raise ColumnError(
             f"The column {name!r} must hold numbers, but has text such as {unreadable[0]!r}. "
             "Read the file with morphnet.read, or rename the column if it means something else."

@@ -86,8 +86,10 @@ def _typed(results: TypedTable) -> Summary:
     typed = np.isfinite(probabilities.sum(axis=0))
     summary = Summary(f"{typed.sum():,} of {len(typed):,} rows typed")
     if record:
-        version = results.table.meta.get("MNVERS", "")
-        summary.notes = [f"Model: {record['model']} (astro-morphnet {version})", *record["notes"]]
+        summary.notes = [
+            f"Model: {record['model']} (astro-morphnet {record['version']})",
+            *record["notes"],
+        ]
     if results.has("t_type") and typed.any():
         summary.notes.append(
             f"Median t_type_err: {np.nanmedian(results.numbers('t_type_err')):.2f}"
@@ -174,7 +176,7 @@ def _listing(table: Table) -> Summary:
         names = ["a", "b", "n", "rms", "rms_low", "rms_high", "bias"]
     elif "behind" in names:
         score = "accuracy" if np.isnan(table["rms"]).all() else "rms"
-        names = [names[0], score, "untyped", "behind", "behind_low", "behind_high"]
+        names = [names[0], score, "untyped", "loss", "behind", "behind_low", "behind_high"]
     elif _LISTED.isdisjoint(names):
         raise OptionError("There is nothing to report on this table. Classify it first.")
     summary.add("", names, table.iterrows(*names))

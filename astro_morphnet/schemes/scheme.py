@@ -16,7 +16,8 @@ from .stages import CLASS_OF_STAGE, CLASSES, STAGE_NAMES, STAGES, class_index, s
 
 T_SCHEMES = ("t", "hubble", "shimasaku")
 MAX_CLASSES = 200
-_MISSING_LABELS = BLANKS | {"-99", "-999", "-9999"}
+# Among a user's own labels, "none" is a class, as in bar strength.
+_MISSING_LABELS = BLANKS - {"none"} | {"-99", "-999", "-9999"}
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,19 @@ class Scheme:
                     "scheme='unordered', or a list of them in order."
                 )
             warnings.warn(f"{problem}; their rows are left out.", MorphnetWarning, stacklevel=2)
+        if self.galaxies_only:
+            self._check_spirals(texts, positions, rows)
         return positions[rows]
+
+    def _check_spirals(self, texts: list[str], positions: Array, rows: Array) -> None:
+        """Leaving out every "Spiral" for want of a stage would quietly bias all that follows."""
+        stageless = np.isnan(positions) & [text[:1] in ("S", "s") for text in texts]
+        known = positions[rows][np.isfinite(positions[rows])]
+        if stageless[rows].sum() > np.sum(self.class_index(known) >= CLASSES.index("Sa+Sb")):
+            raise LabelError(
+                f"Most spirals have no stage, such as {texts[stageless.argmax()]!r}, so they have "
+                "no T. Pass your labels in order instead, as in scheme=['E', 'S0', 'S']."
+            )
 
     def _position(self, text: str) -> float:
         if text in self.outcomes and not self.has_t:
@@ -111,7 +124,7 @@ class Scheme:
 
 def choose_scheme(scheme: str | Sequence[Any], labels: Any) -> Scheme:
     """Build the scheme that `train`'s ``scheme`` argument describes."""
-    if isinstance(scheme, list | tuple):
+    if np.iterable(scheme) and not isinstance(scheme, str):
         return _own_labels("ordered", [_text(label) for label in scheme])
     name = str(scheme).lower()
     if name in T_SCHEMES:
@@ -162,6 +175,8 @@ def _distinct(labels: Any) -> tuple[list[str], Array]:
 
 
 def _text(label: Any) -> str:
+    if label is None:
+        return ""
     if isinstance(label, bytes):
         return label.decode(errors="replace").strip()
     if isinstance(label, float | np.floating) and float(label).is_integer():

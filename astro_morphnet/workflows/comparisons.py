@@ -1,6 +1,7 @@
 """Comparing models and features on the same folds."""
 
 import itertools
+import numbers
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ from ..evaluation import Evaluation, Prediction
 from ..evaluation.metrics import interval
 from ..io import as_table
 from ..reports.progress import progress_callback
+from ..tables import as_names
 from .fitting import Job
 from .training import assign_folds, fold_models, out_of_fold, part_of
 
@@ -41,13 +43,11 @@ def compare_models(
     -------
     Table
         Each model's metrics with their intervals, and ``behind``: how much worse than the best
-        it is, in rms or else in error rate, with a paired 95% interval.
+        it is, in `Evaluation.loss`, with a paired 95% interval.
     """
     table = as_table(data)
     if not isinstance(models, Mapping):
-        models = {
-            name: {"backend": name} for name in ([models] if isinstance(models, str) else models)
-        }
+        models = {name: {"backend": name} for name in as_names(models, "models")}
     if not models or not all(isinstance(options, Mapping) for options in models.values()):
         raise OptionError("models must be back ends' names, or a dict of dicts of options.")
     jobs = {
@@ -76,11 +76,11 @@ def feature_importance(
 ) -> Table:
     """Shuffle each feature among held-out rows, and see how much worse the types get.
 
-    ``importance`` is the rise in rms, or else in error rate, averaged over ``repeats`` shuffles,
+    ``importance`` is the rise in `Evaluation.loss`, averaged over ``repeats`` shuffles,
     with its 95% interval. Features that say the same thing share their importance. The other
     arguments are as for `cross_validate`.
     """
-    if not (isinstance(repeats, int) and repeats >= 1):
+    if not (isinstance(repeats, numbers.Integral) and repeats >= 1):
         raise OptionError(f"repeats must be a whole number from 1, not {repeats!r}.")
     job = Job.prepare(data, label, **train_options)
     with progress_callback(progress, "Cross-validating") as callback:
@@ -99,11 +99,9 @@ def feature_importance(
     intact, lines = scored(None), []
     for name in dict.fromkeys(name for model, _ in models for name in model.features):
         results = [scored(name) for _ in range(repeats)]
-        rise = np.mean([_loss(result, result.metrics) for result in results]) - _loss(
-            intact, intact.metrics
-        )
-        rises = np.mean([_loss(result, result.bootstrap) for result in results], axis=0)
-        lines.append((name, rise, *interval(rises - _loss(intact, intact.bootstrap))))
+        rise = np.mean([result.loss for result in results]) - intact.loss
+        rises = np.mean([result.bootstrap["loss"] for result in results], axis=0)
+        lines.append((name, rise, *interval(rises - intact.bootstrap["loss"])))
     lines.sort(key=lambda line: line[1], reverse=True)
     return Table(rows=lines, names=("feature", "importance", "importance_low", "importance_high"))
 
@@ -132,9 +130,9 @@ def search_features(
         def loss(subset: Sequence[str], most: int) -> float:
             result = out_of_fold(job.using(subset), assigned, part_of(callback, len(results), most))
             results[", ".join(subset)] = result
-            return float(_loss(result, result.metrics))
+            return result.loss
 
-        if subsets == "forward":
+        if isinstance(subsets, str) and subsets == "forward":
             best: tuple[float, list[str]] = (np.inf, [])
             while tries := [[*best[1], name] for name in names if name not in best[1]]:
                 most = len(names) * (len(names) + 1) // 2
@@ -150,7 +148,7 @@ def search_features(
 
 
 def _listed_subsets(subsets: Any, names: Sequence[str]) -> list[Sequence[str]]:
-    if subsets == "all":
+    if isinstance(subsets, str) and subsets == "all":
         if 2 ** len(names) - 1 > MAX_SUBSETS:
             raise OptionError(
                 f"{len(names)} features have more than {MAX_SUBSETS} subsets. Use "
@@ -158,23 +156,19 @@ def _listed_subsets(subsets: Any, names: Sequence[str]) -> list[Sequence[str]]:
             )
         sizes = range(1, len(names) + 1)
         return [subset for size in sizes for subset in itertools.combinations(names, size)]
-    listed = [[subset] if isinstance(subset, str) else list(subset) for subset in subsets]
+    listed = [as_names(subset, "a subset") for subset in subsets] if np.iterable(subsets) else []
     if not listed or not all(subset and set(subset) <= set(names) for subset in listed):
         raise OptionError(f"subsets must be 'forward', 'all', or lists drawn from {list(names)}.")
     return list(listed)
 
 
-def _loss(result: Evaluation, scores: Mapping[str, Any]) -> Any:
-    return scores["rms"] if result.scheme.has_t else 1 - scores["accuracy"]
-
-
 def _ranking(heading: str, results: Mapping[str, Evaluation]) -> Table:
-    ranked = sorted(results.items(), key=lambda item: _loss(item[1], item[1].metrics))
+    ranked = sorted(results.items(), key=lambda item: item[1].loss)
     best, lines = ranked[0][1], []
     for name, result in ranked:
-        line = {heading: str(name), **result.metrics}
-        line["behind"] = _loss(result, result.metrics) - _loss(best, best.metrics)
-        paired = interval(_loss(result, result.bootstrap) - _loss(best, best.bootstrap))
+        line = {heading: str(name), **result.metrics, "loss": result.loss}
+        line["behind"] = result.loss - best.loss
+        paired = interval(result.bootstrap["loss"] - best.bootstrap["loss"])
         for metric, ends in (result.intervals | {"behind": paired}).items():
             line[f"{metric}_low"], line[f"{metric}_high"] = ends
         lines.append(line)

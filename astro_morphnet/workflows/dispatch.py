@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import zipfile
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +40,7 @@ def report(
     """
     make = registry.find("report", kind).load()
     is_path = isinstance(result, str | os.PathLike)
-    if is_path and (result in shipped_names() or Path(result).suffix == ".npz"):
+    if is_path and (result in shipped_names() or zipfile.is_zipfile(result)):
         result = load_model(result)
     if not isinstance(result, Evaluation | Model):
         result = as_table(result)

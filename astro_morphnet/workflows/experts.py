@@ -17,7 +17,7 @@ from ..model import Model
 from ..model.loading import as_model
 from ..schemes import choose_scheme
 from ..schemes.scheme import T_SCHEMES
-from ..tables import column_name
+from ..tables import as_names, column_name
 
 
 def compare_experts(
@@ -87,10 +87,7 @@ def consensus(
 def _read_types(table: Table, labels: Sequence[str], scheme: str) -> dict[str, Array]:
     if scheme not in T_SCHEMES:
         raise OptionError(f"Experts are compared in T, so scheme must be one of {T_SCHEMES}.")
-    if not labels:
-        raise OptionError("labels must list the columns of types.")
-    names = [labels] if isinstance(labels, str) else labels
-    names = [column_name(table, name, "an expert's types") for name in names]
+    names = [column_name(table, name, "an expert's types") for name in as_names(labels, "labels")]
     return {name: choose_scheme(scheme, None).read(table[name]) for name in names}
 
 

@@ -17,7 +17,7 @@ from ..flags import MASKING
 from ..io import as_table
 from ..model import Model
 from ..model.calibration import Calibration
-from ..model.core import applicable_flags, check_labels, class_shares, fingerprints
+from ..model.core import applicable_flags, check_labels, fingerprints
 from ..model.domain import Domain
 from ..model.inputs import Inputs, choose_inputs, extractor_options
 from ..model.scaling import Scaler
@@ -122,7 +122,7 @@ class Job:
             backend=backend,
             backend_name=self.backend,
             calibration=calibration,
-            prior=class_shares(labels, self.scheme),
+            prior=calibration.prior(held_out[known], self.scheme),
             missing_variance=self._missing_variance(backend, calibration, x),
             seen=np.unique(fingerprints(features, labels, names)),
             card={
@@ -193,8 +193,9 @@ class Job:
         given, classes = self.class_weights, self.scheme.classes
         if given is None:
             return None
-        if given == "balanced":
-            weights = 1 / np.maximum(class_shares(labels, self.scheme), 1 / len(labels))
+        if isinstance(given, str) and given == "balanced":
+            counts = self.scheme.membership @ self.scheme.shares(labels).sum(axis=0, dtype=float)
+            weights = counts.max() / np.maximum(counts, 1)
         elif (
             isinstance(given, Mapping)
             and set(map(str, given)) <= set(classes)

@@ -1,7 +1,7 @@
 """Out-of-fold scores, measured through the same path that `classify` takes."""
 
 import numpy as np
-from astropy.table import Table
+from astropy.table import Table, vstack
 
 import astro_morphnet as morphnet
 from astro_morphnet.evaluation import Evaluation, Prediction
@@ -57,6 +57,7 @@ def all_scores(models: OutOfFold, tables: dict[str, Table]) -> dict[str, Scores]
     scores["against colour, reference sample"] = _against_colour(
         models.evaluate(reference), colours
     )
+    scores["early fraction by type_fractions"] = _fractions(models, reference)
     scores["Galaxy Zoo"] = _volunteers(models, tables["zoo"])
     scores["early fraction at fixed luminosity"] = _drift(models, tables["zoo"])
     shifts = scores["largest shift in mean T on removing a column"] = {}
@@ -98,6 +99,24 @@ def _against_colour(result: Evaluation, colours: Table) -> Scores:
         "blue early types": int(blue_early.sum()),
         "blue early types typed late": 1 - early[blue_early].mean(),
     }
+
+
+def _fractions(models: OutOfFold, reference: Table) -> Scores:
+    """On the sample as it is, and with four fifths of its early or late types taken out."""
+    parts = [
+        morphnet.classify(reference[reference["fold"] == fold], model)
+        for fold, model in models.models.items()
+    ]
+    typed = vstack(parts, metadata_conflicts="silent")
+    early, fifth = np.asarray(typed["T"] < 0.5), np.arange(len(typed)) % 5 == 0
+    samples = {"whole": np.ones_like(early), "few early": ~early | fifth, "few late": early | fifth}
+    scores = {}
+    for name, rows in samples.items():
+        scores[f"{name}: experts"] = early[rows].mean()
+        for method, prior in ("plain sum", "model"), ("corrected", None):
+            fractions = morphnet.type_fractions(typed[rows], prior=prior)["fraction"]
+            scores[f"{name}: {method}"] = fractions[:2].sum()
+    return scores
 
 
 def _volunteers(models: OutOfFold, zoo: Table) -> Scores:

@@ -61,7 +61,7 @@ class Options:
         if not options["hidden"]:
             options = _SINGLE_NEURON | options
         # Enough for each row to validate one member; more would only starve the training.
-        members = options.get("ensemble", cls.ensemble)
+        members: Any = options.get("ensemble", cls.ensemble)
         if _is_count(members):
             options.setdefault("validation", min(max(1 / members, 0.1), cls.validation))
         return cls(**options)

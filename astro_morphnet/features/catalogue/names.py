@@ -37,7 +37,11 @@ TOTAL_FAMILIES = (
     Family(("sersic_nmgy_{}", "nmgy_{}", "elpetro_nmgy_{}"), "nsa", True, dereddened=True),
     Family(("sersic_flux_{}", "sersicflux_{}", "elpetro_flux_{}"), "nsa_flux", nanomaggies=True),
     Family(("mag_{}", "{}mag", "{}_mag", "{}"), None),
+    Family(("cmodelmag_{}",), None),
+    Family(("cmodelflux_{}",), None, nanomaggies=True),
 )
+#: Beside one of these, Umag, Rmag and Imag are Johnson's or Cousins' bands, not SDSS's.
+JOHNSON_MARKS = ("bmag", "vmag", "b_mag", "v_mag")
 # VizieR tells Petrosian from PSF magnitudes by letter case alone.
 PETROSIAN_FAMILIES = (
     Family(("petromag_{}", "petro_mag_{}", "={}Pmag"), "petro"),
@@ -58,7 +62,7 @@ NSA_MARKS = (
 
 REDSHIFT = (
     *("redshift", "zspec", "z_spec", "specz", "spec_z", "zsp", "zhelio", "z_helio", "zhel"),
-    *("nsa_z", "z_noqso"),
+    *("nsa_z", "z_noqso", "zdist", "z_cmb", "zcmb"),
 )
 VELOCITY = ("cz",)
 #: Used only where there is no spectroscopic redshift.

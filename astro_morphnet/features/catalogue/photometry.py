@@ -5,6 +5,7 @@ import numpy as np
 from ...arrays import Array
 from ...errors import OptionError
 from ...flags import Flag
+from ...tables import fold_name
 from . import names
 from .names import BANDS, Family
 from .reader import Quantities, Reader, Source
@@ -68,9 +69,7 @@ def read_photometry(
     def magnitude(located: Located, band: str, *, corrected: bool = True) -> Array:
         source, family = located[band]
         values = reader.magnitude(source, nanomaggies=family.nanomaggies)
-        undetected = values > DETECTION_LIMITS.get(band, np.inf)
-        reader.missing |= undetected
-        values[undetected] = np.nan
+        values = reader.without(values, values > DETECTION_LIMITS.get(band, np.inf))
         if corrected == family.dereddened:
             return values
         return values - dust(band) if corrected else values + dust(band)
@@ -95,18 +94,29 @@ def read_photometry(
 
 def _locate(reader: Reader, families: tuple[Family, ...], z_is_band: bool = False) -> Located:
     located = {}
+    mapped, johnson = reader.columns.mapped.values(), reader.columns.has(*names.JOHNSON_MARKS)
     for band in BANDS:
         options = []
         for family in families:
-            patterns = family.patterns
-            if band == "z" and not z_is_band:
-                patterns = tuple(pattern for pattern in patterns if pattern != "{}")
+            patterns = tuple(
+                f"={pattern}" if johnson and pattern.startswith("{}") else pattern
+                for pattern in family.patterns
+                if pattern != "{}" or band != "z" or z_is_band
+            )
             if source := reader.locate(patterns, band):
                 options.append((source, family))
         if options:
-            mapped = reader.columns.mapped.values()
-            located[band] = min(options, key=lambda option: option[0].column not in mapped)
+            source, family = min(options, key=lambda option: option[0].column not in mapped)
+            located[band] = source, _family_by_name(source.column, band) or family
     return located
+
+
+def _family_by_name(column: str, band: str) -> Family | None:
+    """A column mapped to ``mag_r`` keeps what its own name implies."""
+    for family in names.TOTAL_FAMILIES + names.PETROSIAN_FAMILIES:
+        if family.system and fold_name(column) in (name.format(band) for name in family.patterns):
+            return family
+    return None
 
 
 class _Extinction:

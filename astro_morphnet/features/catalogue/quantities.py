@@ -52,7 +52,7 @@ def _z_is_band(columns: Columns, *, redshift_known: bool) -> bool:
         for family in names.TOTAL_FAMILIES
         for pattern in family.patterns
     )
-    if not plain or band_named:
+    if not plain or band_named or columns.has("mag_z", "zmag", "z_mag"):
         return False
     if redshift_known:
         return True

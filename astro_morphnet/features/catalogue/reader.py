@@ -94,10 +94,7 @@ class Reader:
                 flux *= self._factor(source, u.Jy, "a magnitude or a flux") / _JANSKY_PER_NANOMAGGY
             return 22.5 - 2.5 * np.log10(flux)
         values = self.numbers(source)
-        absent = (values == 0) | (np.abs(values) >= 99)
-        self.missing |= absent
-        values[absent] = np.nan
-        return values
+        return self.without(values, (values == 0) | (np.abs(values) >= 99))
 
     def arcseconds(self, source: Source) -> Array:
         unit = self.columns.unit(source.column)
@@ -114,8 +111,15 @@ class Reader:
     def redshift(self, source: Source, *, velocity: bool = False) -> Array:
         values = self.numbers(source)
         if self.columns.unit(source.column) is not None:
-            return values * (self._factor(source, u.km / u.s, "a redshift") / _KM_PER_S_OF_LIGHT)
-        return values / _KM_PER_S_OF_LIGHT if velocity else values
+            values *= self._factor(source, u.km / u.s, "a redshift") / _KM_PER_S_OF_LIGHT
+        elif velocity:
+            values /= _KM_PER_S_OF_LIGHT
+        return self.without(values, (values == 0) | (values <= -1))
+
+    def without(self, values: Array, placeholders: Array) -> Array:
+        self.missing |= placeholders
+        values[placeholders] = np.nan
+        return values
 
     def _factor(self, source: Source, target: u.UnitBase, meaning: str) -> float:
         unit = self.columns.unit(source.column)

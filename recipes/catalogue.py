@@ -29,9 +29,9 @@ import astro_morphnet as morphnet
 from astro_morphnet.backends.mlp import MLP
 from astro_morphnet.features.catalogue.extractor import CATALOGUE, PROFILE, STRUCTURE
 from astro_morphnet.model.calibration import Calibration
-from astro_morphnet.model.core import fingerprints
 from astro_morphnet.model.inputs import Inputs
 from astro_morphnet.model.loading import SHIPPED
+from astro_morphnet.model.rows import fingerprints
 from astro_morphnet.model.scaling import Scaler
 from astro_morphnet.plugin.registry import OWN_PACKAGE
 

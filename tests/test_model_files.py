@@ -1,5 +1,6 @@
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -83,3 +84,20 @@ def test_recalibrating_adopts_a_users_scale(trained, tmp_path):
     assert 0.6 < after["coverage"] < 0.76
     with pytest.raises(morphnet.TrainingError, match="Too few"):
         trained.recalibrate(mine[:5], "T")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("format_1_classes", [7.0436, -3.3866, 1.702, 1.343]),
+        ("format_1_value", [6.3276, -2.7531, 1.303, 1.5683]),
+    ],
+)
+def test_files_in_every_released_format_still_open(name, expected, capsys):
+    """The files were trained on the simulated example. Never regenerate them: add new ones."""
+    tests = Path(__file__).parent
+    rows = morphnet.read(tests.parent / "examples" / "simulated_galaxies.csv")[:2]
+    typed = morphnet.classify(rows, tests / "data" / f"{name}.npz")
+    assert [*typed["t_type"], *typed["t_type_err"]] == pytest.approx(expected, abs=1e-3)
+    morphnet.report(tests / "data" / f"{name}.npz")
+    assert "T_simulated" in capsys.readouterr().out

@@ -114,3 +114,18 @@ def test_default_training_beats_scikit_learn(shared_data):
         with warnings.catch_warnings(action="ignore"):  # its default stops before converging
             t = model_selection.cross_val_predict(steps, x, table["T"], cv=split)
         assert ours["rms"] < np.sqrt(np.mean((t - table["T"]) ** 2))
+
+
+def test_a_surveys_early_fraction_does_not_depend_on_the_columns_given(shared_data):
+    zoo = morphnet.read(shared_data / "catalogues" / "zoo_votes.csv")
+    magnitudes = [f"mag_{band}" for band in "ugriz"]
+    choices = (
+        zoo.colnames,
+        [*magnitudes, "redshift"],
+        [*magnitudes, "deVRad_r", "expRad_r", "expAB_r"],
+    )
+    early = [
+        morphnet.type_fractions(morphnet.classify(zoo[names]))["fraction"][:2].sum()
+        for names in choices
+    ]
+    assert np.ptp(early) < 0.08

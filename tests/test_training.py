@@ -1,5 +1,7 @@
 import pickle
 import random
+import subprocess
+import sys
 
 import astropy.units as u
 import numpy as np
@@ -293,3 +295,16 @@ def test_features_beyond_single_precision():
     table["a"], table["b"] = table["a"] * 1e41, table["b"] + 1e9
     typed = morphnet.classify(table, morphnet.train(table, "T", features=X, backend="linear"))
     np.testing.assert_allclose(typed["t_type"], expected["t_type"], atol=1e-3)
+
+
+def test_the_first_training_in_a_process_leaves_random_alone(tmp_path):
+    problem().write(tmp_path / "t.csv")
+    code = (
+        "import random, astro_morphnet as morphnet; before = random.getstate()\n"
+        "morphnet.train('t.csv', 'T', features='a', epochs=2)\n"
+        "print(random.getstate() == before)"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.stdout == "True\n", done.stderr

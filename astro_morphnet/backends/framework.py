@@ -1,6 +1,7 @@
 """The one module that imports Keras. That takes seconds, so only training loads it."""
 
 import os
+import random
 
 from ..errors import OptionError
 
@@ -12,8 +13,12 @@ os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 if os.environ["KERAS_BACKEND"] != "tensorflow":
     raise OptionError("Training needs Keras on TensorFlow: unset KERAS_BACKEND.")
 
-import keras
-import tensorflow as tf
+_users_random_state = random.getstate()
+try:
+    import keras
+    import tensorflow as tf
+finally:
+    random.setstate(_users_random_state)  # the imports draw from it
 
 __all__ = ["ACTIVATIONS", "keras", "tf"]
 

@@ -12,6 +12,9 @@ from ..schemes import CLASSES
 #: and a share of the real ones, because no sample differs from the training galaxies in its mix
 #: alone. Every side gets as many, so that a rare one cannot run away.
 PSEUDO_COUNT, PSEUDO_SHARE = 5.0, 0.05
+#: Real flux-limited samples depart from the prior by up to 0.08 through their selection alone,
+#: which the fit would magnify. So the correction fades in, and is half applied at this departure.
+TOLERANCE = 0.11
 _SIGMAS = 1.96
 
 #: How much commoner each side is than in training, and the covariance of the logarithms.
@@ -77,7 +80,9 @@ class Fractions:
             if np.abs(factors - previous).max() < 1e-5:
                 break
         scores = _scaled(chances, factors) - _scaled(assumed, factors)
-        return factors, np.linalg.inv((scores * weights) @ scores.T + np.diag(imaginary * factors))
+        covariance = np.linalg.inv((scores * weights) @ scores.T + np.diag(imaginary * factors))
+        departure = np.abs((chances - assumed) @ weights).max() / weights.sum()
+        return factors ** (departure**4 / (departure**4 + TOLERANCE**4)), covariance
 
 
 def _scaled(probabilities: Array, factors: Array) -> Array:

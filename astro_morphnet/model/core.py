@@ -1,7 +1,6 @@
 """The Model."""
 
 import os
-import zlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 from astropy.table import Table
 
 from ..arrays import Array, State
-from ..errors import ColumnError, OptionError, TrainingError
+from ..errors import ColumnError, OptionError
 from ..evaluation import Prediction
 from ..flags import MASKING, Flag
 from ..io import as_table
@@ -20,10 +19,10 @@ from ..tables import column_name, listing
 from .calibration import Calibration
 from .domain import Domain
 from .inputs import Inputs
+from .rows import applicable_flags, check_labels, fingerprints
 from .scaling import Scaler
 from .storage import save_state
 
-MIN_ROWS = 20
 _BLOCK_ROWS = 8192
 
 
@@ -188,33 +187,3 @@ _PARTS: dict[str, Any] = {
     "domain": Domain,
     "calibration": Calibration,
 }
-
-
-def applicable_flags(flags: Array, scheme: Scheme) -> Array:
-    """A user's own labels may include stars, so then a star is no cause to mask."""
-    return flags if scheme.galaxies_only else flags & ~np.int32(Flag.NOT_A_GALAXY)
-
-
-def check_labels(labels: Array, doing: str) -> None:
-    if len(labels) < MIN_ROWS:
-        raise TrainingError(
-            f"Too few rows: {doing.lower()} needs {MIN_ROWS} with a label and usable features, "
-            f"and there are {len(labels)}."
-        )
-    if np.ptp(labels) == 0:
-        raise TrainingError(f"{doing} needs more than one class, and every row has the same label.")
-
-
-def fingerprints(features: Features, labels: Array, names: tuple[str, ...]) -> Array:
-    """Hash each row's features and label, so that training rows can be recognised later."""
-    hashes = np.zeros(len(labels), np.uint64)
-    columns = {"": labels} | {
-        name: features.values[name] for name in names if name in features.values
-    }
-    for name, values in columns.items():
-        # Dropping the last bits forgives rounding; a missing value counts as an absent column.
-        bits = values.astype(np.float64).view(np.uint64) >> np.uint64(35)
-        mixed = (bits + np.uint64(zlib.crc32(name.encode()) << 32)) * np.uint64(0x9E3779B97F4A7C15)
-        mixed ^= mixed >> np.uint64(29)
-        hashes += np.where(np.isnan(values), np.uint64(0), mixed * np.uint64(0xBF58476D1CE4E5B9))
-    return hashes

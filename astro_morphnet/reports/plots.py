@@ -11,7 +11,7 @@ from matplotlib.colors import LogNorm
 from ..arrays import Array
 from ..evaluation import Evaluation
 from ..model import Model
-from ..model.results import TypedTable
+from ..model.typed import TypedTable
 from ..schemes import STAGE_NAMES, STAGES
 from .summary import MAX_TABULATED_CLASSES, is_typed, show
 

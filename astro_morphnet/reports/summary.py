@@ -11,7 +11,7 @@ from ..evaluation import Evaluation
 from ..evaluation.fractions import Fractions
 from ..flags import MEANINGS
 from ..model import Model
-from ..model.results import TypedTable
+from ..model.typed import TypedTable
 from ..schemes import STAGE_NAMES, t_to_hubble
 
 #: Larger confusion matrices do not fit a terminal or a page.
@@ -162,7 +162,7 @@ def _model(model: Model) -> Summary:
 def _words(value: Any) -> str:
     if isinstance(value, dict):
         return ", ".join(f"{name}={item}" for name, item in value.items()) or "defaults"
-    return show(value)
+    return ", ".join(value) or "none" if isinstance(value, list) else show(value)
 
 
 def _listing(table: Table) -> Summary:

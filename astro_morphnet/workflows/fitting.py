@@ -11,27 +11,23 @@ from astropy.table import Table
 
 from ..arrays import Array, Progress
 from ..errors import OptionError, TrainingError
-from ..evaluation import Evaluation, Prediction
 from ..evaluation.grouping import stratified_folds
 from ..flags import MASKING
 from ..io import as_table
 from ..model import Model
 from ..model.calibration import Calibration
-from ..model.core import applicable_flags, check_labels, fingerprints
 from ..model.domain import Domain
 from ..model.inputs import Inputs, choose_inputs, extractor_options
+from ..model.rows import applicable_flags, check_labels, fingerprints
 from ..model.scaling import Scaler
 from ..plugin import Backend, Features, registry
 from ..schemes import Scheme, choose_scheme
 from ..tables import column_name
 from ..version import __version__
+from .probing import PROBE_ROWS, held_out_scores, missing_variance
 
-CALIBRATION_FOLDS = 3
-_PROBE_ROWS = 500
-
-
-def _silent(done: int, total: int) -> None:
-    pass
+#: With fewer held-out rows than this, a back end is refitted in folds to get more.
+CALIBRATION_ROWS, CALIBRATION_FOLDS = 100, 3
 
 
 @dataclass(frozen=True)
@@ -96,7 +92,7 @@ class Job:
         values = {name: self.features.values[name] for name in names}
         return replace(self, features=replace(self.features, values=values))
 
-    def fit(self, rows: Any = slice(None), progress: Progress = _silent) -> Model:
+    def fit(self, rows: Any, progress: Progress) -> Model:
         """Fit scaling, back end and calibration on these rows and no others."""
         features, labels = self.features[rows], self.labels[rows]
         labelled = np.isfinite(labels)
@@ -113,6 +109,7 @@ class Job:
         known = np.isfinite(held_out).reshape(len(x), -1).all(axis=1)
         calibration = Calibration.fit(held_out[known], labels[known], self.scheme, outcome_weights)
         names = tuple(scaler.names)
+        options = self.options | {"output": self.output, "class_weights": self.class_weights}
         return Model(
             name=f"{self.backend} on {self.label}",
             scheme=self.scheme,
@@ -123,7 +120,7 @@ class Job:
             backend_name=self.backend,
             calibration=calibration,
             prior=calibration.prior(held_out[known], self.scheme),
-            missing_variance=self._missing_variance(backend, calibration, x),
+            missing_variance=missing_variance(backend, calibration, self.scheme, x),
             seen=np.unique(fingerprints(features, labels, names)),
             card={
                 "version": __version__,
@@ -133,10 +130,13 @@ class Job:
                     "left_out_unlabelled": int(np.sum(~labelled)),
                     "left_out_unusable": int(np.sum(labelled & ~usable)),
                     "seed": int(self.seed),
-                    "options": {name: repr(value) for name, value in self.options.items()},
+                    "features_left_out": [name for name in features.values if name not in names],
+                    "options": {k: repr(v) for k, v in options.items() if v is not None},
                 },
                 "scores": {
-                    "validation rows": self._scores(calibration, held_out[known], labels[known])
+                    "validation rows": held_out_scores(
+                        calibration, self.scheme, held_out[known], labels[known]
+                    )
                 },
                 "history": getattr(backend, "history", []),
             },
@@ -168,12 +168,12 @@ class Job:
 
         backend = fitted(slice(None), progress)
         held_out = getattr(backend, "held_out", None)
-        if held_out is None or np.isfinite(held_out).mean() < 0.05:
+        if held_out is None or np.isfinite(held_out).mean() < min(CALIBRATION_ROWS / len(x), 1):
             held_out = np.empty(y.shape)
             folds = stratified_folds(labels, CALIBRATION_FOLDS, self.seed)
             for fold in range(CALIBRATION_FOLDS):
                 held_out[folds == fold] = fitted(folds != fold, progress).predict(x[folds == fold])
-        if not np.isfinite(backend.predict(x[:_PROBE_ROWS])).all():
+        if not np.isfinite(backend.predict(x[:PROBE_ROWS])).all():
             raise TrainingError(f"Training diverged: the back end {self.backend!r} predicts NaN.")
         return backend, held_out
 
@@ -208,32 +208,3 @@ class Job:
                 f"class_weights must be 'balanced', or a dict of weights above 0 for {classes}."
             )
         return weights @ self.scheme.membership
-
-    def _missing_variance(self, backend: Backend, calibration: Calibration, x: Array) -> Array:
-        """Blank each feature in turn: the error must grow by as much as the type moves."""
-        extra = np.zeros(x.shape[1], np.float32)
-        if not self.scheme.has_t:
-            return extra
-
-        def moments(x: Array) -> tuple[Array, Array]:
-            return calibration.moments(calibration.distribution(backend.predict(x)), self.scheme)
-
-        probe = x[np.random.default_rng(self.seed).permutation(len(x))[:_PROBE_ROWS]]
-        mean, error = moments(probe)
-        for feature in range(x.shape[1]):
-            moved, widened = moments(np.where(np.arange(x.shape[1]) == feature, np.nan, probe))
-            needed = (moved - mean) ** 2 + error**2 - widened**2
-            extra[feature] = max(needed.mean(), 0)
-        return extra
-
-    def _scores(self, calibration: Calibration, output: Array, labels: Array) -> dict[str, Any]:
-        distribution = calibration.distribution(output)
-        prediction = Prediction.empty(self.scheme, len(labels))
-        prediction.probabilities[:] = self.scheme.membership @ distribution
-        if self.scheme.has_t:
-            prediction.t[:], prediction.error[:] = calibration.moments(distribution, self.scheme)
-        metrics = Evaluation(Table(), prediction, labels, title="").metrics
-        # These rows set the error, and only typed rows were trained on: neither score could fail.
-        return {
-            name: value for name, value in metrics.items() if name not in ("coverage", "untyped")
-        }

@@ -11,7 +11,7 @@ from ..errors import MorphnetWarning, OptionError
 from ..evaluation.fractions import Fractions
 from ..evaluation.grouping import Groups, group_rows
 from ..io import as_table
-from ..model.results import TypedTable
+from ..model.typed import TypedTable
 from ..tables import column_name, unmask
 
 PRIORS = ("group", "sample", "model")

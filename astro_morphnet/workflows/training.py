@@ -14,8 +14,8 @@ from ..evaluation import Evaluation, Prediction
 from ..evaluation.grouping import group_folds, stratified_folds
 from ..io import as_table
 from ..model import Model
-from ..model.core import check_labels
 from ..model.loading import as_model
+from ..model.rows import check_labels
 from ..reports.progress import progress_callback
 from ..tables import column_name
 from .fitting import Job
@@ -61,7 +61,7 @@ def train(
         data, label, features=features, backend=backend, scheme=scheme, seed=seed, **options
     )
     with progress_callback(progress, "Training") as callback:
-        return job.fit(progress=callback)
+        return job.fit(slice(None), callback)
 
 
 def evaluate(

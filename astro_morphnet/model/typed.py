@@ -1,0 +1,79 @@
+"""Reading the results back from a typed table."""
+
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from ..arrays import Array
+from ..errors import ColumnError
+from ..evaluation.columns import probability_names
+from ..schemes import CLASSES
+from ..tables import unmask
+from .inputs import choose_inputs
+from .results import records
+
+
+class TypedTable:
+    """Reads the results back from a table that `classify` made."""
+
+    def __init__(self, table: Table, prefix: str | None = None) -> None:
+        found = [n.removesuffix("morph_class") for n in table.colnames if n.endswith("morph_class")]
+        if prefix is None and found:
+            ours = [name for name in found if name in records(table)] or [
+                name for name in found if f"{name}morph_flags" in table.columns
+            ]
+            prefix = "" if "" in ours or not ours else ours[-1]
+        if prefix is None or prefix not in found:
+            raise ColumnError(
+                f"The table has no column {(prefix or '') + 'morph_class'!r}. Classify it first."
+            )
+        self.table, self.prefix = table, prefix
+        #: Empty where the meta was lost, as in a CSV file.
+        self.record: dict[str, Any] = records(table).get(prefix, {})
+        self.classes = tuple(self.record.get("prior", ())) or self._classes_by_name()
+
+    def _classes_by_name(self) -> tuple[str, ...]:
+        if all(self.has(name) for name in probability_names(CLASSES)):
+            return CLASSES
+        # The p_ columns stand just before morph_class; the user's own may come earlier.
+        names = self.table.colnames[: self.table.colnames.index(self.prefix + "morph_class")]
+        classes: list[str] = []
+        while names and names[-1].startswith(self.prefix + "p_"):
+            classes.insert(0, names.pop().removeprefix(self.prefix + "p_"))
+            if np.nanmedian(sum(self.numbers(f"p_{name}") for name in classes)) > 0.9999:
+                return tuple(classes)
+        raise ColumnError("The table lacks the p_ columns that `classify` gave it.")
+
+    def priors(self) -> Array | None:
+        """Give the mix of classes that each row's probabilities assume, if it is known."""
+        if not self.record:
+            return None
+        overall = np.array(list(self.record["prior"].values()))[:, None]
+        trend, inputs = self.record["prior_trend"], self.record["inputs"]
+        # Only what the model read, so that columns added since cannot confuse the search.
+        sources = list({name for names in inputs.values() for name in names})
+        if trend.get("feature") not in inputs or not set(sources) <= set(self.table.colnames):
+            return overall
+        table = Table([self.table[name] for name in sources], names=sources, copy=False)
+        columns = {key: name for key, name in self.record["columns"].items() if name in sources}
+        features = choose_inputs(table, trend["feature"], columns).measure(table, columns)
+        values = features.values[trend["feature"]]
+        local = [np.interp(values, trend["values"], shares) for shares in trend["shares"]]
+        return np.where(np.isnan(values), overall, local)
+
+    def has(self, name: str) -> bool:
+        return self.prefix + name in self.table.columns
+
+    def column(self, name: str) -> Any:
+        if not self.has(name):
+            raise ColumnError(f"The table lacks the column {self.prefix + name!r} from `classify`.")
+        return self.table[self.prefix + name]
+
+    def numbers(self, name: str) -> Array:
+        values, mask = unmask(self.column(name))
+        return np.where(mask, np.nan, values).astype(float)
+
+    def probabilities(self) -> Array:
+        """Give the array (classes, rows), with NaN for untyped rows."""
+        return np.stack([self.numbers(name) for name in probability_names(self.classes)])

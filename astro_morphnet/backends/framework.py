@@ -3,7 +3,7 @@
 import os
 import random
 
-from ..errors import OptionError
+from ..errors import OptionError, TrainingError
 
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
@@ -17,6 +17,11 @@ _users_random_state = random.getstate()
 try:
     import keras
     import tensorflow as tf
+except Exception as error:  # a wheel that does not suit this Python can fail in any way
+    raise TrainingError(
+        f"Training needs TensorFlow, which failed to import: {error!r}. Reinstall it, or use "
+        "another release of Python."
+    ) from error
 finally:
     random.setstate(_users_random_state)  # the imports draw from it
 

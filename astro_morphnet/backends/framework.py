@@ -17,10 +17,10 @@ _users_random_state = random.getstate()
 try:
     import keras
     import tensorflow as tf
-except Exception as error:  # a wheel that does not suit this Python can fail in any way
+except Exception as error:  # beside an unsuitable NumPy or Python it can fail in any way
     raise TrainingError(
-        f"Training needs TensorFlow, which failed to import: {error!r}. Reinstall it, or use "
-        "another release of Python."
+        f"Training needs TensorFlow, which failed to import: {error!r}. Reinstall it "
+        "with astro-morphnet in a fresh environment."
     ) from error
 finally:
     random.setstate(_users_random_state)  # the imports draw from it

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from astropy.table import Column, MaskedColumn
 
-from ..schemes import CLASS_OF_STAGE, CLASSES, STAGE_NAMES, STAGES
+from ..schemes import CLASS_OF_STAGE, CLASSES, STAGE_NAMES
+from ..schemes.stages import stage_index
 from .prediction import Prediction
 
 
@@ -40,8 +41,7 @@ def result_columns(prediction: Prediction) -> dict[str, Column]:
     columns["morph_class"] = words(scheme.classes, best, "Most probable class")
     if scheme.has_t:
         first = np.searchsorted(CLASS_OF_STAGE, np.arange(len(CLASSES) + 1))
-        nearest = np.floor(np.nan_to_num(prediction.t) - STAGES[0] + 0.5).astype(int)
-        stage = np.clip(nearest, first[best], first[best + 1] - 1)
+        stage = np.clip(stage_index(prediction.t), first[best], first[best + 1] - 1)
         columns["hubble_type"] = words(STAGE_NAMES, stage, "Stage in morph_class nearest t_type")
     columns["morph_flags"] = flag_column(prediction.flags)
     return columns

@@ -10,6 +10,7 @@ from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_colum
 from astropy.utils.data_info import serialize_context_as
 
 from ..arrays import Array
+from ..tables import unmask
 
 __all__ = [
     "decode",
@@ -38,7 +39,7 @@ def make_column(values: Array, mask: Array, **attributes: Any) -> Column:
 
 def mask_of(column: Any) -> Array:
     """Give a mask of the column's shape, whether or not it has one."""
-    return np.array(np.broadcast_to(getattr(column, "mask", False), column.shape))
+    return unmask(column)[1].copy()
 
 
 def with_values(column: Any, values: Array, mask: Array | None = None) -> Column:

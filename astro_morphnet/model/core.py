@@ -11,7 +11,7 @@ from astropy.table import Table
 from ..arrays import Array, State
 from ..errors import ColumnError, OptionError
 from ..evaluation import Prediction
-from ..flags import MASKING, Flag
+from ..flags import Flag
 from ..io import as_table
 from ..plugin import Backend, Features, registry
 from ..schemes import Scheme
@@ -143,7 +143,7 @@ class Model:
         The networks stay as they are, so a hundred rows can be enough.
         """
         features, labels = self.measure_labelled(as_table(data), label, columns, options)
-        usable = np.isfinite(labels) & (self.predict(features).flags & MASKING == 0)
+        usable = np.isfinite(labels) & self.predict(features).typed
         features, labels = features[usable], labels[usable]
         check_labels(labels, "Recalibrating")
         output = self.backend.predict(self.scaler.apply(features))

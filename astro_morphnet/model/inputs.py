@@ -94,8 +94,7 @@ class Inputs:
                     f"another name, pass columns={{{name!r}: 'that_name'}}."
                 )
             numbers = view.numbers(column, dtype=float) * _conversion(view, column, unit)
-            for index in np.ndindex(numbers.shape[1:]):
-                feature = name + "".join(f"[{element}]" for element in index)
+            for feature, index in _elements(name, numbers).items():
                 values[feature], sources[feature] = numbers[:, *index], (column,)
         missing = np.isnan(list(values.values()))
         flags = missing.any(axis=0) * Flag.MISSING_INPUT | missing.all(axis=0) * Flag.TOO_FEW_INPUTS
@@ -123,8 +122,7 @@ def choose_inputs(
             if column == label:
                 raise ColumnError(f"The label {label!r} is among the features. Take it out.")
             plain[name] = str(view.unit(column) or "")
-            shape = table[column].shape[1:]
-            only += [name + "".join(f"[{i}]" for i in index) for index in np.ndindex(shape)]
+            only += list(_elements(name, table[column]))
         elif entry_name := _extractor_of(name):
             extractors[entry_name] = registry.find("extractor", entry_name).package
             only.append(name)
@@ -166,6 +164,11 @@ def _plain_column(view: Columns, name: str) -> str | None:
     if view.is_mapped(name):
         return view.mapped[fold_name(name)]
     return name if name in view.table.columns else view.find(name)
+
+
+def _elements(name: str, column: Any) -> dict[str, Any]:
+    """Give the index of each feature in a plain column: one, or one per element of a vector."""
+    return {name + "".join(f"[{i}]" for i in at): at for at in np.ndindex(column.shape[1:])}
 
 
 def _conversion(view: Columns, column: str, trained_unit: str) -> float:

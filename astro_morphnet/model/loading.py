@@ -38,14 +38,18 @@ def load_model(name_or_path: str | os.PathLike[str]) -> Model:
 
 def as_model(model: Model | str | os.PathLike[str] | None) -> Model:
     """Resolve a verb's ``model`` argument."""
-    if model is None:
-        return _default()
-    return model if isinstance(model, Model) else load_model(model)
+    if isinstance(model, Model):
+        return model
+    model = "catalogue" if model is None else model
+    return (
+        _load_once(model)
+        if isinstance(model, str) and model in shipped_names()
+        else load_model(model)
+    )
 
 
-@functools.cache
-def _default() -> Model:
-    return load_model("catalogue")
+# Only for shipped models: a user's file may change between calls.
+_load_once = functools.cache(load_model)
 
 
 def _load(path: Path) -> Model:

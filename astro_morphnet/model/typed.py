@@ -19,8 +19,9 @@ class TypedTable:
 
     def __init__(self, table: Table, prefix: str | None = None) -> None:
         found = [n.removesuffix("morph_class") for n in table.colnames if n.endswith("morph_class")]
+        recorded = records(table)
         if prefix is None and found:
-            ours = [name for name in found if name in records(table)] or [
+            ours = [name for name in found if name in recorded] or [
                 name for name in found if f"{name}morph_flags" in table.columns
             ]
             prefix = "" if "" in ours or not ours else ours[-1]
@@ -30,7 +31,7 @@ class TypedTable:
             )
         self.table, self.prefix = table, prefix
         #: Empty where the meta was lost, as in a CSV file.
-        self.record: dict[str, Any] = records(table).get(prefix, {})
+        self.record: dict[str, Any] = recorded.get(prefix, {})
         self.classes = tuple(self.record.get("prior", ())) or self._classes_by_name()
 
     def _classes_by_name(self) -> tuple[str, ...]:

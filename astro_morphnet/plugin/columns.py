@@ -8,6 +8,7 @@ from astropy.table import Table
 
 from ..arrays import Array
 from ..errors import ColumnError, OptionError
+from ..io.columns import decode
 from ..tables import BLANKS, SENTINELS, column_name, fold_name, unmask
 
 
@@ -109,7 +110,7 @@ class Columns:
 
 def _as_text(values: Array) -> Array:
     if values.dtype.kind == "S":
-        return np.strings.decode(values, errors="replace")
+        return decode(values)
     return values.astype(object).astype(str) if values.dtype.kind != "U" else values
 
 

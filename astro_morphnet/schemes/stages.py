@@ -26,6 +26,11 @@ def class_index(t: ArrayLike) -> Array:
 CLASS_OF_STAGE = class_index(STAGES)
 
 
+def stage_index(t: Array) -> Array:
+    """Give each T the position of the nearest of `STAGES`; NaN gets an arbitrary one."""
+    return np.floor(np.nan_to_num(t) - STAGES[0] + 0.5).astype(int)
+
+
 def only_stages(t: ArrayLike) -> Array:
     """Turn masked values and codes such as 11, 90 and 99 into NaN."""
     values = _floats(t)
@@ -41,8 +46,7 @@ def t_to_class(t: ArrayLike) -> Array:
 def t_to_hubble(t: ArrayLike) -> Array:
     """Name the stage nearest to each T, or give ``""`` where it is not a stage."""
     t = only_stages(t)
-    nearest = np.floor(np.nan_to_num(t) - STAGES[0] + 0.5).astype(int)
-    return np.where(np.isnan(t), "", np.take(STAGE_NAMES, nearest))
+    return np.where(np.isnan(t), "", np.take(STAGE_NAMES, stage_index(t)))
 
 
 def t_to_shimasaku(t: ArrayLike) -> Array:

@@ -49,13 +49,14 @@ def all_scores(models: OutOfFold, tables: dict[str, Table]) -> dict[str, Scores]
         "whole SDSS table": tables["sdss"],
     }
     samples = {name: table for name, table in samples.items() if models.can_type(table)}
-    scores = {name: models.evaluate(table).metrics for name, table in samples.items()}
-    late = [samples[name] for name in ("NSA table", "Virgo table") if name in samples]
-    scores["recall, reference sample"] = _recall([models.evaluate(reference)])
-    scores["recall, NSA and Virgo"] = _recall([models.evaluate(table) for table in late])
-    scores["late types, NSA and Virgo"] = _late_types([models.evaluate(table) for table in late])
+    results = {name: models.evaluate(table) for name, table in samples.items()}
+    scores = {name: result.metrics for name, result in results.items()}
+    late = [results[name] for name in ("NSA table", "Virgo table") if name in results]
+    scores["recall, reference sample"] = _recall([results["reference sample"]])
+    scores["recall, NSA and Virgo"] = _recall(late)
+    scores["late types, NSA and Virgo"] = _late_types(late)
     scores["against colour, reference sample"] = _against_colour(
-        models.evaluate(reference), colours
+        results["reference sample"], colours
     )
     scores["early fraction by type_fractions"] = _fractions(models, reference)
     scores["Galaxy Zoo"] = _volunteers(models, tables["zoo"])

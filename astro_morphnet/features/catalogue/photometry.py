@@ -1,5 +1,7 @@
 """Magnitudes and colours, dereddened and brought to the system of SDSS model magnitudes."""
 
+import functools
+
 import numpy as np
 
 from ...arrays import Array
@@ -64,7 +66,9 @@ def read_photometry(
     found.flag(Flag.ASSUMED_PHOTOMETRY, assumed)
     found.notes.append(f"Photometry: {SYSTEM_NAMES[system]}{' (assumed)' if assumed else ''}")
     offsets = dict(zip(BANDS, SYSTEM_OFFSETS[system], strict=True))
-    dust = _Extinction(reader, found, dereddened, usually_corrected=system == "nsa")
+    dust = functools.cache(
+        _Extinction(reader, found, dereddened, usually_corrected=system == "nsa")
+    )
 
     def magnitude(located: Located, band: str, *, corrected: bool = True) -> Array:
         source, family = located[band]

@@ -2,7 +2,7 @@
 
     python recipes/catalogue.py ../shared/data
 
-Each fold's galaxies are scored by models that saw nothing from their part of the sky. The
+Each fold's galaxies are scored by networks that saw nothing from their part of the sky. The
 shipped models then train on all folds, and carry those scores.
 """
 

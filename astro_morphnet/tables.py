@@ -23,6 +23,16 @@ def unmask(column: Any) -> tuple[Array, Array]:
     return values, np.broadcast_to(np.asarray(False if callable(mask) else mask), values.shape)
 
 
+def is_placeholder(numbers: Array) -> Array:
+    """Mark the infinities and the sentinels."""
+    found = np.isinf(numbers)
+    for sentinel in SENTINELS:
+        found |= numbers == sentinel
+    if numbers.itemsize > 4:  # 99.99 may have passed through single precision
+        found |= numbers == float(np.float32(99.99))
+    return found
+
+
 def as_names(names: Any, role: str) -> list[str]:
     """Take one name, or any collection of them."""
     listed = list(names) if np.iterable(names) and not isinstance(names, str) else [names]

@@ -3,7 +3,6 @@
 import io
 import json
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,22 +10,9 @@ from simulate import simulate
 
 import astro_morphnet as morphnet
 from astro_morphnet.model import storage
-from astro_morphnet.model.loading import SHIPPED
 
 GALAXIES = simulate(5, seed=1)
-#: These were released without a checksum.
-RELEASED = [SHIPPED / "catalogue.npz", *sorted(Path(__file__).parent.glob("data/format_1_*.npz"))]
-ARRAY_CHANGES = {
-    "shorter": lambda array: array[..., :-1],
-    "longer": lambda array: np.concatenate([array, array[..., :1]], axis=-1),
-    "nested": lambda array: array[None],
-    "single": lambda array: array.flat[0],
-    "text": lambda array: array.astype("S3"),
-    "whole": lambda array: array.astype(np.int8),
-    "blank": lambda array: np.full(array.shape, np.nan),
-}
 REMOVED = object()
-WRONG_KINDS = [REMOVED, None, "x", [], {"x": 1}, float("nan")]
 
 
 @pytest.fixture(scope="module")
@@ -92,33 +78,13 @@ def test_any_edit_of_a_saved_model_is_refused(saved, tmp_path):
         with_value(arrays, place, lambda old: old + 1 if isinstance(old, float) else "edited")
         for place in places(json.loads(arrays["json"].tobytes()))
     ]
+    edits.append(with_value(arrays, ["sha256"], REMOVED))
     for name in sorted(arrays.keys() - {"json"}):
         edits += [arrays | {name: arrays[name] + 1}, arrays | {name: arrays[name][None]}]
         edits += [{key: array for key, array in arrays.items() if key != name}]
     for edited in edits:
         np.savez(path, **edited)
         assert outcome(path) is None
-
-
-@pytest.mark.parametrize("source", RELEASED, ids=lambda path: path.stem)
-@pytest.mark.parametrize("change", ARRAY_CHANGES)
-def test_misshapen_arrays_are_refused_without_a_checksum(source, change, tmp_path):
-    arrays, expected, path = members(source), results(source), tmp_path / "m.npz"
-    for name in sorted(arrays.keys() - {"json"}):
-        np.savez(path, **arrays | {name: ARRAY_CHANGES[change](arrays[name])})
-        assert outcome(path) in (None, expected), (name, arrays[name].shape)
-
-
-@pytest.mark.parametrize("source", RELEASED, ids=lambda path: path.stem)
-def test_misshapen_json_is_refused_without_a_checksum(source, tmp_path):
-    arrays, expected, path = members(source), results(source), tmp_path / "m.npz"
-    content, rng = json.loads(arrays["json"].tobytes()), np.random.default_rng(0)
-    content["state"]["card"] = {}  # it has no bearing on the types
-    content["state"]["inputs"]["training"].pop("options", None)  # extractors judge their own
-    for place in places(content):
-        value = WRONG_KINDS[rng.integers(len(WRONG_KINDS))]
-        np.savez(path, **with_value(arrays, place, value))
-        assert outcome(path) in (None, expected), (place, value)
 
 
 @pytest.mark.parametrize("shape", [(10**12,), (10**5, 10**5), (2**62, 4), (-1,)])

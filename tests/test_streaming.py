@@ -22,7 +22,8 @@ from simulate import simulate
 import astro_morphnet as morphnet
 from astro_morphnet.cli import main
 from astro_morphnet.io.columns import plain_table
-from astro_morphnet.io.streams import chunks, open_source, opening
+from astro_morphnet.io.streams import chunks, opening
+from astro_morphnet.io.streams.opening import open_source
 from astro_morphnet.io.streams.parquet import ParquetSink
 from astro_morphnet.workflows import parallel, streaming
 from astro_morphnet.workflows.streaming import classify_file
@@ -83,6 +84,33 @@ def test_a_stream_gives_what_the_whole_table_does(source, ending):
 def test_compressed_files(source, ending):
     morphnet.write(messy(), f"in.{source}")
     assert_streams_as_whole(f"in.{source}", ending, model="structure", prefix="s_")
+
+
+@pytest.mark.parametrize("ending", ["fits", "parquet", "csv"])
+def test_files_that_differ_are_streamed_into_one(ending):
+    whole = messy()
+    del whole["flux"], whole["stamp"]
+    tiles = {"a.fits": whole[:150], "b.ecsv": whole[150:200], "c.fits": whole[:0]}
+    tiles |= {"d.parquet": whole[200:][whole.colnames[::-1]], "e.csv": simulate(300, seed=4)}
+    del tiles["a.fits"]["expAB_r"], tiles["e.csv"]["petroR50_r"]
+    tiles["a.fits"]["small"] = tiles["a.fits"]["small"] / 2
+    Path("tiles").mkdir()
+    for name, tile in tiles.items():
+        morphnet.write(tile, f"tiles/{name}")
+    assert stream("tiles", f"streamed.{ending}") == 700
+    morphnet.write(morphnet.classify([f"tiles/{name}" for name in tiles]), f"whole.{ending}")
+    assert_same(morphnet.read(f"streamed.{ending}"), morphnet.read(f"whole.{ending}"))
+
+
+@pytest.mark.parametrize(
+    ("ids", "cause"), [(np.full(50, 0.5), "lose digits"), (np.full(50, "x"), "incompatible")]
+)
+def test_files_that_cannot_be_stacked_leave_no_output(ids, cause):
+    for name, values in ("a.fits", 2**62 + np.arange(50)), ("b.fits", ids):
+        morphnet.write(Table({**simulate(50).columns, "objID": values}), name)
+    with pytest.raises(morphnet.ReadError, match=cause):
+        stream(["a.fits", "b.fits"], "out.parquet")
+    assert listing() == ["a.fits", "b.fits"]
 
 
 def test_other_programs_can_read_the_output():

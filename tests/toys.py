@@ -25,7 +25,8 @@ def observed(rows=300, seed=0):
 class Curve:
     features: ClassVar = {"curve_flux": "Flux along the curve", "curve_tilt": "End minus start"}
     units: ClassVar = {"curve_flux": "Jy", "curve_tilt": "Jy"}
-    automatic, options, reported, chunk_rows = False, (), ("curve_tilt",), 64
+    automatic, options, chunk_rows = False, (), 64
+    reported: ClassVar = {"curve_tilt": "The slope of the curve"}
 
     def __init__(self):
         self.longest = 0

@@ -100,12 +100,15 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--by": {"help": "a column to divide the rows by"},
     "--bins": {"type": bins, "help": "a count, or edges such as 0,0.05,0.1"},
     "--weights": {"help": "a column of weights"},
+    "--classes": {"choices": ("early-late",), "help": "give E + S0 and the rest, not each class"},
     "--prior": {"help": "whose mix of types to use: group, sample or model"},
     "--option": {
         **_OPTION,
         "help": "any other keyword of the Python call, as in hidden=16,16; may be repeated",
     },
-    "--kind": {"help": "terminal, figures, html or json (default: by the output's name)"},
+    "--kind": {
+        "help": "terminal, figures, html, json, galaxy or a plugin's (default: by -o's name)"
+    },
     "--report": {
         "action": "append",
         "metavar": "FILE",
@@ -162,6 +165,7 @@ def parser() -> argparse.ArgumentParser:
         "--by",
         "--bins",
         "--weights",
+        "--classes",
         "--prior",
         "--prefix",
         *_TELLING,
@@ -173,6 +177,7 @@ def parser() -> argparse.ArgumentParser:
         "-f --features",
         "--prefix",
         "--overwrite",
+        "-q --quiet",
         output=table,
         needed=True,
     )

@@ -46,21 +46,23 @@ class Fractions:
             np.array([own[:2].sum(axis=0), own[2:].sum(axis=0)]) if classes == CLASSES else own
         )
 
-    def estimate(self, rows: Array, mix: Mix | None = None) -> Array:
+    def estimate(self, rows: Array, mix: Mix | None = None, sums: Array | None = None) -> Array:
         """Give each class's fraction and 95% interval, as an array (3, classes).
 
         The probabilities first take on ``mix``, which by default is that of the same rows.
+        ``sums`` is a matrix (groups, classes) of the classes to estimate together.
         """
         weights = self._weights(rows)
         n, chances = weights.sum(), self.probabilities[:, rows]
-        fraction = plain = chances @ weights / n
+        sums = np.eye(len(chances)) if sums is None else sums
+        fraction = plain = sums @ (chances @ weights) / n
         variance = np.zeros(len(plain))
         if mix := mix or self.mix(rows):
             factors, covariance = mix
             chances = _scaled(chances, factors @ self.sides)
-            fraction = chances @ weights / n
+            each = chances @ weights / n
             shared = (chances * weights) @ (self.sides @ chances).T / n
-            slopes = fraction[:, None] * self.sides.T - shared
+            fraction, slopes = sums @ each, sums @ (each[:, None] * self.sides.T - shared)
             variance = np.einsum("cs,st,ct->c", slopes, covariance, slopes)
         # Wilson's interval, for the size of sample that would have the whole variance.
         spread = np.abs(fraction * (1 - fraction))

@@ -9,7 +9,7 @@ from astropy.units import Quantity
 
 from ..arrays import Array
 from ..errors import ColumnError, OptionError
-from ..tables import SENTINELS, unmask
+from ..tables import is_placeholder, unmask
 
 MAX_FOLDS_FROM_GROUPS = 10
 MAX_GROUPS = 1000
@@ -98,7 +98,5 @@ def _known(column: Any) -> tuple[Array, Array]:
     if values.ndim != 1:
         raise ColumnError("Rows can be divided only by a column with one value per row.")
     if values.dtype.kind in "fi":
-        # 99.99 may have passed through single precision.
-        sentinels = [*SENTINELS, *np.array(SENTINELS, np.float32).tolist()]
-        return values, missing | ~np.isfinite(values) | np.isin(values, sentinels)
+        return values, missing | np.isnan(values) | is_placeholder(values)
     return (values.astype(str) if values.dtype.kind in "OS" else values), missing

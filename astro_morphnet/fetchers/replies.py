@@ -13,6 +13,7 @@ from astropy.table import Table
 
 from ..arrays import Array
 from ..io.columns import make_column
+from ..io.content import FITS_SIGNATURE
 from ..io.votable import read_votable
 from ..tables import fold_name, unmask
 from .service import excerpt
@@ -101,7 +102,7 @@ def read_vo_table(content: bytes) -> Table:
 
 def read_fits_reply(content: bytes) -> Any:
     """Give the HDUs of a FITS file that is whole."""
-    if not content.startswith(b"SIMPLE  ="):
+    if not content.startswith(FITS_SIGNATURE):
         raise ValueError(f"it is not a FITS file ({excerpt(content)})")
     hdus = fits.open(BytesIO(content), lazy_load_hdus=False)
     last = hdus.fileinfo(len(hdus) - 1)

@@ -12,7 +12,7 @@ from .images.files import IMAGE_NAME
 from .images.recognition import is_image_file
 from .spectra import spectrum_rows
 
-__all__ = ["object_rows", "read_files", "read_folder"]
+__all__ = ["object_rows", "read_files", "read_folder", "stack_tables"]
 
 _TEXT_NAME = re.compile(r"\.(ecsv|csv|txt|dat)(\.gz)?$", re.IGNORECASE)
 
@@ -47,7 +47,7 @@ def read_files(paths: Sequence[Path], read_table: Callable[[Path], Table], any_k
         raise ValueError("the list is empty. Check the names or the pattern")
     objects = [object_rows(path) if any_kind else None for path in paths]
     if all(rows is None for rows in objects):
-        return _stack([read_table(path) for path in paths])
+        return stack_tables([read_table(path) for path in paths])
     for path, rows in zip(paths, objects, strict=True):
         # Text that is no image may still pass for a table with no rows.
         table = _attempt(read_table, path) if rows is None else None
@@ -78,10 +78,12 @@ def _stack_objects(found: list[Table | Path]) -> Table:
         return _named(
             "image", *(item if isinstance(item, Path) else item["image"][0] for item in found)
         )
-    return _stack([_named("spectrum", item) if isinstance(item, Path) else item for item in found])
+    return stack_tables(
+        [_named("spectrum", item) if isinstance(item, Path) else item for item in found]
+    )
 
 
-def _stack(tables: list[Table]) -> Table:
+def stack_tables(tables: list[Table]) -> Table:
     stacked = vstack(tables, metadata_conflicts="silent")
     for table in tables:
         for name, column in table.columns.items():

@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-from codecs import BOM_UTF8
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -18,10 +17,11 @@ from .content import as_text, load
 from .ecsv import read_ecsv
 from .failures import reported_as
 from .fits import read_fits
+from .formats import format_in, spaces_delimit, suffix_of
 from .gathering import object_rows, read_files, read_folder
 from .images.files import IMAGE_NAME
 from .npy import read_npy
-from .vizier import is_vizier, read_vizier
+from .vizier import read_vizier
 
 __all__ = ["anchor_paths", "local_path", "read", "read_content"]
 
@@ -90,39 +90,39 @@ def _read_table(file: Path, choice: Choice, name: object = None) -> Table:
 
 def read_content(content: bytes, name: str, choice: Choice) -> Table:
     """Read a file's bytes in the format that they start with."""
-    return plain_table(_parse(content, Path(name.lower().removesuffix(".gz")).suffix, choice))
+    return plain_table(_parse(content, suffix_of(name), choice))
 
 
 def _parse(content: bytes, suffix: str, choice: Choice) -> Table:
     # Formats that need Arrow or the XML parser are imported on use, to keep start-up short.
-    start = content[:1024].removeprefix(BOM_UTF8).lstrip()
+    form = format_in(content)
     if not content or content.isspace():
         raise ValueError("it is empty")
-    if start.startswith(b"SIMPLE  ="):
+    if form == "fits":
         return read_fits(content, choice)
-    if start.startswith((b"<?xml", b"<VOTABLE", b"<!--")):
+    if form == "votable":
         from .votable import read_votable
 
         return read_votable(content, choice)
-    if is_vizier(start):
+    if form == "vizier":
         return read_vizier(as_text(content), choice)
 
     choose_table([""], choice)  # the other formats hold one table
-    if start.startswith(b"PAR1") and b"\0" in start:
+    if form == "parquet":
         from .parquet import read_parquet
 
         return read_parquet(content)
-    if start.startswith(b"\x93NUMPY"):
+    if form == "npy":
         return read_npy(content)
-    if start.startswith(b"# %ECSV"):
+    if form == "ecsv":
         return read_ecsv(as_text(content))
-    if start.lower().startswith((b"<!doctype", b"<html")):
+    if form == "html":
         raise ValueError("it is a web page, perhaps a server's error message. Fetch it again")
     if suffix in _BINARY_SUFFIXES:
         raise ValueError(f"it does not start as a {suffix} file does. Rename it or fetch it again")
     from .delimited import read_delimited
 
-    return read_delimited(content, spaces_delimit=suffix not in (".csv", ".tsv"))
+    return read_delimited(content, spaces_delimit=spaces_delimit(suffix))
 
 
 def anchor_paths(table: Table, folder: Path) -> None:

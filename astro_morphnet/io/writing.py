@@ -4,7 +4,6 @@ import gzip
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import IO, Any
 
 from astropy.table import Table
@@ -15,6 +14,7 @@ from .conversion import as_table
 from .ecsv import write_ecsv
 from .failures import reported_as
 from .fits import write_fits
+from .formats import suffix_of
 from .output import atomic_output, check_output
 
 __all__ = ["FORMATS", "check_table_output", "format_of", "table_output", "write", "write_as"]
@@ -99,7 +99,7 @@ def table_output(path: str | os.PathLike[str], *, overwrite: bool) -> Iterator[I
 def format_of(path: str | os.PathLike[str]) -> str:
     """Name the format that a file's name implies."""
     name = os.fspath(path).lower()
-    suffix = Path(name.removesuffix(".gz")).suffix
+    suffix = suffix_of(name)
     if suffix not in FORMATS or name.endswith(".parquet.gz"):
         raise WriteError(
             f"Cannot write {path}: the name implies no table format. End it in one of "

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from astropy.table import Table
 
 from ..errors import ColumnError, NoInputsError
+from ..features.image.columns import image_columns
 from ..plugin import Columns, registry
-
-_IMAGE_COLUMNS = ("image", "image_g", "image_r", "image_i")
 
 
 def default_model(table: Table, columns: Mapping[str, str] | None) -> str:
     """Go by the columns' names and shapes, so that a catalogue loads no code for pixels."""
     view = Columns(table[:0], columns)
-    if any(_holds_images(view, name) for name in _IMAGE_COLUMNS):
+    with contextlib.suppress(NoInputsError):
+        image_columns(view)
         return "image"
     try:
         registry.find("extractor", "catalogue").load().extract(view)
@@ -29,11 +29,3 @@ def default_model(table: Table, columns: Mapping[str, str] | None) -> str:
     except ColumnError:
         pass  # a catalogue, whose model will name the fault if the caller's options leave one
     return "catalogue"
-
-
-def _holds_images(view: Columns, alias: str) -> bool:
-    """Whether a column may hold images or their paths. One number a row is an ID or the like."""
-    if (name := view.find(alias)) is None:
-        return False
-    column = view.table[name]
-    return len(column.shape) > 2 or column.info.dtype.kind in "OSUT"

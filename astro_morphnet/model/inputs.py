@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
+from ..blocks import block_rows, row_blocks
+from ..checks import refuse_unknown
 from ..errors import NoInputsError, OptionError
 from ..flags import Flag
 from ..plugin import Columns, Features, registry
 from ..tables import fold_name
-from .blocks import block_rows, row_blocks
 from .merging import PLAIN, combine, concatenate
 from .plain import array_width, plain_column, plain_features
 
@@ -62,9 +63,9 @@ class Inputs:
     def describe(self, feature: str) -> dict[str, Any]:
         """Give the ``description`` and ``unit`` for a column of a feature."""
         for extractor in self.loaded.values():
-            if feature in extractor.features or feature in getattr(extractor, "reported", ()):
+            if feature in (descriptions := getattr(extractor, "reported", {}) | extractor.features):
                 unit = getattr(extractor, "units", {}).get(feature)
-                return {"description": extractor.features.get(feature), "unit": unit}
+                return {"description": descriptions[feature], "unit": unit}
         return {"description": feature, "unit": self.plain.get(feature.partition("[")[0]) or None}
 
     def parts(self, features: Collection[str]) -> dict[str, list[str]]:
@@ -106,11 +107,7 @@ class Inputs:
         """Give some rows and their features, until the table is done."""
         given = {name: value for name, value in (options or {}).items() if value is not None}
         known = {name for extractor in self.loaded.values() for name in extractor.options}
-        if unknown := sorted(given.keys() - known):
-            raise OptionError(
-                f"These features have no option {unknown[0]!r}. "
-                f"They have: {', '.join(sorted(known)) or 'none'}."
-            )
+        refuse_unknown(given, sorted(known), "set of features")
         trained_columns, trained_options = self._as_in_training(table)
         mapping = trained_columns if columns is None else columns
         wanted = [*self.only, *self.reported]

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array
+from ..blocks import Stack
 from ..flags import MASKING, Flag
 from ..plugin import Features
-from .blocks import Stack
 
 #: The name, among a model's parts, of the user's own columns.
 PLAIN = ""

@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -96,3 +96,10 @@ def add_record(
 
 def records(table: Table) -> dict[str, Any]:
     return dict(json.loads(table.meta.get(RECORD_KEY, "{}")))
+
+
+def recorded_reading(table: Table, known: Collection[str]) -> tuple[dict[str, str], dict[str, Any]]:
+    """Give the ``columns`` with which a table was classified, and those options that are known."""
+    made = records(table).values()
+    columns = {k: v for record in made for k, v in record["columns"].items() if v in table.columns}
+    return columns, {k: v for record in made for k, v in record["options"].items() if k in known}

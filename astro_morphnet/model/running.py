@@ -8,12 +8,12 @@ import numpy as np
 from astropy.table import MaskedColumn
 
 from ..arrays import Array
+from ..blocks import Stack, block_rows, row_blocks
 from ..evaluation import Prediction
 from ..evaluation.columns import masked_column
 from ..flags import MASKING, Flag
 from ..plugin import Features, Output
 from .batch import Batch
-from .blocks import Stack, block_rows, row_blocks
 from .rows import absent, applicable_flags
 
 if TYPE_CHECKING:

@@ -9,9 +9,9 @@ from typing import Self
 import numpy as np
 
 from ..arrays import Array
+from ..blocks import block_rows, row_blocks
 from ..errors import ColumnError
 from ..plugin import Features
-from .blocks import block_rows, row_blocks
 
 #: Scaled scalars stop here, so that one wild value cannot dominate a fit.
 LIMIT = 8

@@ -13,7 +13,6 @@ import numpy as np
 from ..arrays import Array, State
 from ..errors import ModelFileError, WriteError
 from ..io import atomic_output
-from .soundness import check_state
 
 FORMAT_VERSION = 1
 MAX_BYTES = 2**30
@@ -47,9 +46,7 @@ def load_state(path: Path) -> State:
     if content["format"] > FORMAT_VERSION:
         raise ModelFileError(f"{path} is from a later astro-morphnet. Upgrade to open it.")
     state = dict(content["state"])
-    if "sha256" not in content:
-        check_state(state)
-    elif content["sha256"] != _checksum(state):
+    if content["sha256"] != _checksum(state):
         raise ValueError("it has been changed since it was saved")
     return state
 

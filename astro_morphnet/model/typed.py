@@ -14,11 +14,37 @@ from .choosing import choose_inputs
 from .results import records
 
 
-class TypedTable:
+def prefixes(table: Table, name: str) -> list[str]:
+    """Give what stands before a result's name in each column that ends in it."""
+    return [column.removesuffix(name) for column in table.colnames if column.endswith(name)]
+
+
+class ResultColumns:
+    """The columns that `classify` gave a table under one prefix."""
+
+    def __init__(self, table: Table, prefix: str) -> None:
+        self.table, self.prefix = table, prefix
+
+    def has(self, name: str) -> bool:
+        return self.prefix + name in self.table.columns
+
+    def column(self, name: str) -> Any:
+        if not self.has(name):
+            raise ColumnError(f"The table has no column {self.prefix + name!r}. Classify it first.")
+        return self.table[self.prefix + name]
+
+    def numbers(self, name: str, dtype: Any = float) -> Array:
+        values, mask = unmask(self.column(name))
+        numbers = values.astype(dtype)
+        numbers[mask] = np.nan
+        return numbers
+
+
+class TypedTable(ResultColumns):
     """Reads the results back from a table that `classify` made."""
 
     def __init__(self, table: Table, prefix: str | None = None) -> None:
-        found = [n.removesuffix("morph_class") for n in table.colnames if n.endswith("morph_class")]
+        found = prefixes(table, "morph_class")
         # A model without labels has no prior, and its record says nothing about types.
         recorded = {key: record for key, record in records(table).items() if record["prior"]}
         if prefix is None and found:
@@ -31,7 +57,7 @@ class TypedTable:
                 f"The table has no column {(prefix or '') + 'morph_class'!r}. Classify it first, "
                 "with a model that was trained with a label."
             )
-        self.table, self.prefix = table, prefix
+        super().__init__(table, prefix)
         #: Empty where the meta was lost, as in a CSV file.
         self.record: dict[str, Any] = recorded.get(prefix, {})
         self.classes = tuple(self.record.get("prior", ())) or self._classes_by_name()
@@ -54,15 +80,18 @@ class TypedTable:
 
     def trend_values(self) -> Array | None:
         """Give the feature on which each row's prior depends, if the table has it."""
-        trend, inputs = self.record["prior_trend"], self.record["inputs"]
+        return self.feature(self.record["prior_trend"].get("feature", ""))
+
+    def feature(self, name: str) -> Array | None:
+        """Measure one of the model's inputs again, if the table still has its columns."""
+        inputs = self.record.get("inputs", {})
         # Only what the model read, so that columns added since cannot confuse the search.
-        sources = list({name for names in inputs.values() for name in names})
-        if trend.get("feature") not in inputs or not set(sources) <= set(self.table.colnames):
+        sources = list({column for columns in inputs.values() for column in columns})
+        if name not in inputs or not set(sources) <= set(self.table.colnames):
             return None
-        table = Table([self.table[name] for name in sources], names=sources, copy=False)
-        columns = {key: name for key, name in self.record["columns"].items() if name in sources}
-        features = choose_inputs(table, trend["feature"], columns).measure(table, columns)
-        return features.values[trend["feature"]]
+        table = Table([self.table[column] for column in sources], names=sources, copy=False)
+        columns = {key: own for key, own in self.record["columns"].items() if own in sources}
+        return choose_inputs(table, name, columns).measure(table, columns).values[name]
 
     def priors_at(self, values: Array | None) -> Array:
         """Give the prior at some of `trend_values`."""
@@ -72,18 +101,6 @@ class TypedTable:
         local = [np.interp(values, trend["values"], shares) for shares in trend["shares"]]
         return np.where(np.isnan(values), overall[:, None], local)
 
-    def has(self, name: str) -> bool:
-        return self.prefix + name in self.table.columns
-
-    def column(self, name: str) -> Any:
-        if not self.has(name):
-            raise ColumnError(f"The table lacks the column {self.prefix + name!r} from `classify`.")
-        return self.table[self.prefix + name]
-
-    def numbers(self, name: str) -> Array:
-        values, mask = unmask(self.column(name))
-        return np.where(mask, np.nan, values).astype(float)
-
-    def probabilities(self) -> Array:
+    def probabilities(self, dtype: Any = float) -> Array:
         """Give the array (classes, rows), with NaN for untyped rows."""
-        return np.stack([self.numbers(name) for name in probability_names(self.classes)])
+        return np.stack([self.numbers(name, dtype) for name in probability_names(self.classes)])

@@ -9,7 +9,7 @@ from astropy.table import Table
 from ..arrays import Array
 from ..errors import ColumnError, OptionError
 from ..io.columns import decode
-from ..tables import BLANKS, SENTINELS, column_name, fold_name, unmask
+from ..tables import BLANKS, column_name, fold_name, is_placeholder, unmask
 
 
 class Columns:
@@ -91,12 +91,7 @@ class Columns:
             raise ColumnError(f"The column {name!r} must hold numbers, not {values.dtype}.")
         with np.errstate(over="ignore"):
             numbers = values.astype(dtype)
-        missing = np.isinf(numbers) | mask
-        for sentinel in SENTINELS:
-            missing |= numbers == sentinel
-        if numbers.itemsize > 4:  # 99.99 may have passed through single precision
-            missing |= numbers == float(np.float32(99.99))
-        numbers[missing] = np.nan
+        numbers[is_placeholder(numbers) | mask] = np.nan
         return numbers
 
     def equals(self, name: str, word: str, code: int | None = None) -> Array:

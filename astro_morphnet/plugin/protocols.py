@@ -85,7 +85,7 @@ class Extractor(Protocol):
     An extractor may also have:
 
     - ``chunk_rows``, the most rows to measure at once.
-    - ``reported``, the names of values that `classify` adds as columns.
+    - ``reported``, the description, by name, of each value that `classify` adds as a column.
     - ``units``, a dict of the features' units.
     - ``thread_safe = True``, if several threads may call `extract` at once.
     """

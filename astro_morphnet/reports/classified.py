@@ -7,30 +7,30 @@ import numpy as np
 from astropy.table import Table
 
 from ..arrays import Array
-from ..backends.checks import refuse_unknown
-from ..errors import ColumnError, OptionError
+from ..checks import refuse_unknown
+from ..errors import OptionError
 from ..model.loading import as_model
 from ..model.results import records
-from ..model.typed import TypedTable
+from ..model.typed import ResultColumns, TypedTable, prefixes
 from ..schemes import Scheme, choose_scheme
 from ..tables import column_name, unmask
 
 
 def is_typed(table: Table) -> bool:
-    return any(name.endswith("morph_class") for name in table.colnames)
+    return bool(prefixes(table, "morph_class"))
 
 
 def as_subject(result: Any, **options: Any) -> Any:
     """Wrap a classified table with a report's options; other results take none."""
     refuse_unknown(options, ("model", "label", "scheme", "prefix"), "report")
-    if isinstance(result, Table) and (is_typed(result) or _prefixes(result)):
+    if isinstance(result, Table) and (is_typed(result) or prefixes(result, "morph_flags")):
         return Classified(result, **options)
     if options:
         raise OptionError(f"{min(options)} applies only to a table from `classify`. Leave it out.")
     return result
 
 
-class Classified:
+class Classified(ResultColumns):
     """One model's results, whether or not it gave types.
 
     Parameters
@@ -51,10 +51,10 @@ class Classified:
         scheme: Any = "t",
         prefix: str | None = None,
     ) -> None:
-        self.table, self.model = table, None if model is None else as_model(model)
-        self.prefix = self._choose_prefix() if prefix is None else str(prefix)
+        self.model = None if model is None else as_model(model)
+        super().__init__(table, self._choose_prefix(table) if prefix is None else str(prefix))
         self.typed = TypedTable(table, self.prefix) if self.has("morph_class") else None
-        self.flags = np.asarray(self._column("morph_flags"), int)
+        self.flags = np.asarray(self.column("morph_flags"), int)
         #: Empty where the meta was lost, as in a CSV file.
         self.record: dict[str, Any] = records(table).get(self.prefix, {})
         if self.model and self.record.get("model", self.model.name) != self.model.name:
@@ -70,8 +70,8 @@ class Classified:
             chosen = choose_scheme(scheme, table[self.label])
             self._known = chosen, chosen.read(table[self.label])
 
-    def _choose_prefix(self) -> str:
-        found, recorded = _prefixes(self.table), records(self.table)
+    def _choose_prefix(self, table: Table) -> str:
+        found, recorded = prefixes(table, "morph_flags"), records(table)
         ours = [name for name in recorded if name in found]
         if self.model:
             ours = [name for name in ours if recorded[name]["model"] == self.model.name] or ours
@@ -91,9 +91,6 @@ class Classified:
         best = np.where(np.isnan(chances[0]), np.nan, chances.argmax(axis=0))
         return "morph_class", Scheme("unordered", self.typed.classes), best
 
-    def has(self, name: str) -> bool:
-        return self.prefix + name in self.table.columns
-
     def gave(self, name: str, dimensions: int = 1) -> bool:
         """Whether there is such a result, and not just a namesake of the user's own."""
         if not self.has(name):
@@ -101,18 +98,5 @@ class Classified:
         # To most astronomers a cluster is something else.
         if name == "cluster" and not (self.gave("som_x") or self.gave("latent", 2)):
             return False
-        values = unmask(self._column(name))[0]
+        values = unmask(self.column(name))[0]
         return values.dtype.kind in "iuf" and values.ndim == dimensions
-
-    def numbers(self, name: str) -> Array:
-        values, mask = unmask(self._column(name))
-        return np.where(mask, np.nan, values).astype(float)
-
-    def _column(self, name: str) -> Any:
-        if not self.has(name):
-            raise ColumnError(f"The table has no column {self.prefix + name!r}. Classify it first.")
-        return self.table[self.prefix + name]
-
-
-def _prefixes(table: Table) -> list[str]:
-    return [n.removesuffix("morph_flags") for n in table.colnames if n.endswith("morph_flags")]

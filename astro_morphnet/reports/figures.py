@@ -27,7 +27,7 @@ def make_report(
     available = panels(as_subject(result, **options))
     if not available:
         raise OptionError(
-            "There is nothing to draw. Give a classified table, an Evaluation or a Model."
+            "There is nothing to draw. Give a typed table, fractions, an Evaluation or a Model."
         )
     if figure not in (None, *available):
         raise OptionError(f"figure must be one of {list(available)}, not {figure!r}.")

@@ -13,6 +13,7 @@ from matplotlib.patches import Circle, Ellipse
 from scipy import signal
 
 from ..arrays import Array
+from ..checks import refuse_unknown
 from ..errors import ColumnError, OptionError, ReadError
 from ..features.image.source import OPTIONS, ImageSource
 from ..features.morphometry.galaxy import Galaxy
@@ -21,6 +22,7 @@ from ..features.morphometry.trust import assess
 from ..flags import Flag
 from ..io import atomic_output, check_output
 from ..io.images import BadImage, Stamp
+from ..model.results import recorded_reading
 from ..model.typed import TypedTable
 from ..plugin import Columns
 from .figures import FORMATS, draw
@@ -49,17 +51,15 @@ def make_report(
         raise OptionError(f"The galaxy figure needs an output file ending in one of {FORMATS}.")
     if not isinstance(row, int | np.integer) or not 0 <= row < len(result):
         raise OptionError(f"row must be from 0 to {len(result) - 1}, not {row!r}.")
-    if unknown := sorted(options.keys() - set(OPTIONS)):
-        raise OptionError(f"There is no option {unknown[0]!r}. Choose from {', '.join(OPTIONS)}.")
+    refuse_unknown(options, OPTIONS, "galaxy figure")
     check_output(output, overwrite=overwrite)
     table = result[row : row + 1]
     try:
         typed = TypedTable(table)
     except ColumnError:
         typed = None
-    record = typed.record if typed else {}
-    options = {k: v for k, v in record.get("options", {}).items() if k in OPTIONS} | options
-    source = ImageSource(Columns(table, columns or record.get("columns")), **options)
+    recorded_columns, recorded_options = recorded_reading(table, OPTIONS)
+    source = ImageSource(Columns(table, columns or recorded_columns), **recorded_options | options)
     (stamp,), _, notes = source.measure(lambda stamp: stamp)
     if stamp is None:
         raise ReadError(notes[0])

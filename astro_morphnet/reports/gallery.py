@@ -12,10 +12,10 @@ from PIL import Image
 
 from ..arrays import Array
 from ..errors import NoInputsError
-from ..features.image.outline import find_outline
+from ..features.image.extractor import outlined
 from ..features.image.source import OPTIONS, ImageSource
 from ..io.images import Stamp
-from ..model.results import records
+from ..model.results import recorded_reading
 from ..model.typed import TypedTable
 from ..plugin import Columns
 from .classified import is_typed
@@ -28,19 +28,13 @@ MOST_PICTURES = 120
 
 def thumbnails(table: Table, rows: Sequence[int] | Array) -> list[Array | None]:
     """Give each row's galaxy, framed, as RGB bytes with the top row first; None if unusable."""
-    made = records(table).values()
-    mapping = {key: name for record in made for key, name in record["columns"].items()}
-    options = {k: v for record in made for k, v in record.get("options", {}).items()}
-    columns = Columns(
-        table[np.asarray(rows, int)],
-        {key: name for key, name in mapping.items() if name in table.columns},
-    )
-    source = ImageSource(columns, **{key: options[key] for key in options.keys() & OPTIONS})
+    columns, options = recorded_reading(table, OPTIONS)
+    source = ImageSource(Columns(table[np.asarray(rows, int)], columns), **options)
     return source.measure(_thumbnail)[0]
 
 
 def _thumbnail(stamp: Stamp) -> Array:
-    outline = find_outline(stamp)
+    stamp, outline = outlined(stamp)
     half = 1.3 * outline.radius
     box = np.round([outline.x - half, outline.y - half, outline.x + half, outline.y + half])
     skies = [np.nanquantile(band[::3, ::3], 0.3) * stamp.linear for band in stamp.pixels]

@@ -12,8 +12,8 @@ from matplotlib.collections import LineCollection
 
 from ..arrays import Array
 from ..errors import ColumnError
-from ..features.image.source import ImageSource
 from ..features.spectrum import SPECTRUM
+from ..model.results import recorded_reading
 from ..plugin import Columns
 from .classified import Classified
 from .gallery import thumbnails
@@ -53,9 +53,8 @@ def most_typical(subject: Classified) -> tuple[Array, Array, int]:
 def _kinds(subject: Classified) -> dict[str, Tiles]:
     """Give a way to draw each kind of data that the table has, by the suffix of its panels."""
     found: list[Tiles] = []
-    table, columns = subject.table, subject.record.get("columns")
     with contextlib.suppress(ColumnError):
-        ImageSource(Columns(table, columns))
+        thumbnails(subject.table, [])
         found.append(functools.partial(_images, subject))
     with contextlib.suppress(ColumnError):
         measured_fluxes(subject, np.arange(0))
@@ -102,10 +101,8 @@ def _spectra(subject: Classified, axes: Axes, rows: Array, centres: Array, side:
 
 def measured_fluxes(subject: Classified, rows: Array) -> Array:
     """Measure some rows' spectra again, as `classify` read them."""
-    record = subject.record
-    options = {k: v for k, v in record.get("options", {}).items() if k in SPECTRUM.options}
-    columns = Columns(subject.table[rows], record.get("columns"))
-    return SPECTRUM.extract(columns, **options).values["spec_flux"]
+    columns, options = recorded_reading(subject.table, SPECTRUM.options)
+    return SPECTRUM.extract(Columns(subject.table[rows], columns), **options).values["spec_flux"]
 
 
 def _frame(axes: Axes, centres: Array, side: float) -> None:

@@ -14,6 +14,7 @@ from ..model import Model
 from ..schemes import STAGE_NAMES, STAGES
 from .classified import Classified, as_subject
 from .content import MAX_TABULATED_CLASSES, literal
+from .fraction_plots import fraction_panels
 from .map_plots import map_panels
 from .mosaics import mosaic_panels
 from .shading import PALETTE
@@ -55,7 +56,9 @@ def panels(result: Any) -> dict[str, Panel]:
         found["classes"] = functools.partial(_shares, typed.classes, totals, "Summed probability")
     if isinstance(subject, Evaluation | Model) and (courses := histories(subject)):
         found["training"] = functools.partial(_training, courses)
-    return found | map_panels(subject) | spectrum_panels(subject) | mosaic_panels(subject)
+    for more in fraction_panels, map_panels, spectrum_panels, mosaic_panels:
+        found |= more(subject)
+    return found
 
 
 def _predicted(result: Evaluation, t: Array, labels: Array, axes: Axes) -> None:
@@ -65,8 +68,8 @@ def _predicted(result: Evaluation, t: Array, labels: Array, axes: Axes) -> None:
     mesh = axes.pcolormesh(*bins, counts, cmap="Blues", norm=scale, rasterized=True)
     axes.figure.colorbar(mesh, ax=axes, label="Galaxies")
     axes.axline((0, 0), slope=1, color="0.3", linewidth=0.8)
-    scores = "rms {rms:.2f}\nbias {bias:+.2f}\nn = {n:,}\nuntyped {untyped:.1%}"
-    axes.text(0.03, 0.97, scores.format(**result.metrics), transform=axes.transAxes, va="top")
+    scores = "rms {rms:.2f}, bias {bias:+.2f}, n = {n:,}, untyped {untyped:.1%}"
+    axes.set_title(scores.format(**result.metrics), size="small")
     ticks = np.arange(-5, 11, 5)
     axes.set(xlabel="Label T", ylabel="Predicted T", xticks=ticks, yticks=ticks)
 

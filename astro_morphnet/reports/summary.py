@@ -1,22 +1,23 @@
 """What a report says, apart from how it looks. Every built-in report draws on this."""
 
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
+from ..arrays import Array
 from ..errors import OptionError
 from ..evaluation import Evaluation
 from ..evaluation.fractions import Fractions
 from ..flags import MEANINGS
 from ..model import Model
-from ..model.running import UNUSABLE
-from ..model.typed import TypedTable
-from ..schemes import STAGE_NAMES, t_to_hubble
+from ..model.typed import prefixes
+from ..schemes import STAGE_NAMES
 from .classified import Classified, as_subject
 from .content import MAX_TABULATED_CLASSES, Summary, show
+from .counts import Counts, count_flags, count_types
 from .structure import add_clusters, add_structure
 
 #: A longer list is cut short.
@@ -42,23 +43,56 @@ def summarise(result: Any) -> Summary:
     if isinstance(subject, Evaluation):
         return _evaluation(subject)
     if isinstance(subject, Table):
+        if found := prefixes(subject, "feature_flags"):
+            return _extracted(np.asarray(subject[f"{found[-1]}feature_flags"], int))
         return _listing(subject)
     return _model(subject) if isinstance(subject, Model) else _classified(subject)
 
 
 def _classified(subject: Classified) -> Summary:
-    flags, record = subject.flags, subject.record
-    summary = Summary(f"{np.sum(flags & UNUSABLE == 0):,} of {len(flags):,} rows measured")
+    counts, median, estimate = count_flags(subject.flags), np.nan, None
+    if typed := subject.typed:
+        chances = typed.probabilities()
+        rows = np.isfinite(chances.sum(axis=0))
+        t = typed.numbers("t_type")[rows] if typed.has("t_type") else None
+        counts |= count_types(chances[:, rows], t)
+        if rows.any():
+            fractions = Fractions(typed.classes, chances, np.ones(len(rows)), typed.priors())
+            estimate = fractions.estimate(rows)
+            median = np.nan if t is None else np.nanmedian(typed.numbers("t_type_err"))
+    return classified_summary(subject, counts, median, estimate)
+
+
+def classified_summary(
+    subject: Classified, counts: Counts, median_error: Any, estimate: Array | None
+) -> Summary:
+    """Take the figures for all rows; ``estimate`` is from `Fractions`, if any row is typed."""
+    record = subject.record
+    done, how = (
+        (counts["best"].sum(), "typed") if subject.typed else (counts["measured"], "measured")
+    )
+    summary = Summary(f"{done:,} of {counts['rows']:,} rows {how}")
     if record:
         summary.notes = [
             f"Model: {record['model']} (astro-morphnet {record['version']})",
             *record["notes"],
         ]
-    if subject.typed:
-        _add_types(summary, subject.typed)
+    if subject.typed and estimate is not None:
+        if "stages" in counts:
+            summary.notes.append(f"Median t_type_err: {median_error:.2f}")
+            lines = zip(STAGE_NAMES, range(-6, 11), counts["stages"], strict=True)
+            summary.add(
+                "Type distribution (t_type, rounded)", ("stage", "T", "rows"), lines, "rows"
+            )
+        how = "corrected for the model's prior" if record else "prior unknown, so uncorrected"
+        summary.add(
+            f"Class fractions ({how}; 95% interval)",
+            ("class", "most probable for", "fraction", "low", "high"),
+            zip(subject.typed.classes, counts["best"], *estimate, strict=True),
+        )
     _add_fit(summary, subject.fit)
     add_structure(summary, subject)
-    add_flags(summary, [np.count_nonzero(flags & flag) for flag in MEANINGS])
+    _add_flags(summary, counts)
     summary.add("Inputs", ("input", "from columns"), _inputs(record.get("inputs", {})))
     if record.get("absent"):
         summary.notes.append(f"Not in the table: {_words(record['absent'])}")
@@ -73,44 +107,16 @@ def _inputs(sources: dict[str, list[str]]) -> Iterator[tuple[str, str]]:
         yield from ((name, columns) for name in names)
 
 
-def _add_types(summary: Summary, results: TypedTable) -> None:
-    probabilities = results.probabilities()
-    typed = np.isfinite(probabilities.sum(axis=0))
-    summary.title = f"{typed.sum():,} of {len(typed):,} rows typed"
-    if results.has("t_type") and typed.any():
-        summary.notes.append(
-            f"Median t_type_err: {np.nanmedian(results.numbers('t_type_err')):.2f}"
-        )
-        stages = t_to_hubble(results.numbers("t_type"))
-        add_stages(summary, [np.sum(stages == name) for name in STAGE_NAMES])
-    if typed.any():
-        best = np.bincount(probabilities[:, typed].argmax(axis=0), minlength=len(probabilities))
-        fractions = Fractions(results.classes, probabilities, np.ones(len(typed)), results.priors())
-        add_fractions(summary, results, best, fractions.estimate(typed))
-
-
-def add_flags(summary: Summary, counts: Iterable[Any]) -> None:
-    """Take the rows with each flag, in the order of `MEANINGS`."""
-    causes = zip(MEANINGS.items(), counts, strict=True)
+def _add_flags(summary: Summary, counts: Counts) -> None:
+    causes = zip(MEANINGS.items(), counts["flags"], strict=True)
     lines = ((flag.name, count, why) for (flag, why), count in causes if count)
     summary.add("Flags", ("flag", "rows", "meaning"), lines)
 
 
-def add_stages(summary: Summary, counts: Iterable[Any]) -> None:
-    lines = zip(STAGE_NAMES, range(-6, 11), counts, strict=True)
-    summary.add("Type distribution (t_type, rounded)", ("stage", "T", "rows"), lines, "rows")
-
-
-def add_fractions(
-    summary: Summary, results: TypedTable, best: Iterable[Any], estimate: Iterable[Any]
-) -> None:
-    """Take the rows for which each class is the most probable, and `Fractions.estimate`."""
-    how = "corrected for the model's prior" if results.record else "prior unknown, so uncorrected"
-    summary.add(
-        f"Class fractions ({how}; 95% interval)",
-        ("class", "most probable for", "fraction", "low", "high"),
-        zip(results.classes, best, *estimate, strict=True),
-    )
+def _extracted(flags: Array) -> Summary:
+    summary = Summary(f"{np.sum(flags == 0):,} of {len(flags):,} rows measured without a flag")
+    _add_flags(summary, count_flags(flags))
+    return summary
 
 
 def _add_fit(summary: Summary, fit: dict[str, Any]) -> None:

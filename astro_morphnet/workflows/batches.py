@@ -15,9 +15,8 @@ from astropy.table import Table
 from ..arrays import Progress
 from ..errors import MorphnetError, OptionError, OutputExistsError, WriteError
 from ..io import atomic_output
-from ..io.cds import is_cds
 from ..io.failures import reported_as
-from ..io.gathering import object_rows
+from ..io.folders import table_ending, tables_in
 from ..io.reading import Paths
 from ..io.writing import FORMATS
 from ..model import Model
@@ -66,7 +65,10 @@ def classify_files(
         Each file's ``input``, ``output``, ``status`` (``done``, ``skipped`` or ``failed``),
         ``rows`` and ``error``.
     """
-    inputs, folder = tables_in(paths), Path(folder).expanduser()
+    inputs, folder = (
+        [Path(path).expanduser() for path in tables_in(paths)],
+        Path(folder).expanduser(),
+    )
     outputs = [folder / _output_name(path, format) for path in inputs]
     _check_names(inputs, outputs)
     model = None if model is None else as_model(model)
@@ -97,21 +99,6 @@ def classify_files(
             lines.append((str(path), str(output), *outcome))
             advance(1, 1)
     return Table(rows=lines, names=("input", "output", "status", "rows", "error"))
-
-
-def tables_in(paths: Paths) -> list[Path]:
-    """Put each folder's tables in its place. One of images or spectra is one table itself."""
-    found = []
-    for path in map(Path, [paths] if isinstance(paths, str | os.PathLike) else paths):
-        tables, folder = [], path.expanduser()
-        if folder.is_dir() and not is_cds(folder):
-            files = [file for file in sorted(folder.iterdir()) if not file.name.startswith(".")]
-            if all(object_rows(file) is None for file in files):
-                tables = [file for file in files if file.is_file() and _ending(file)]
-        found += tables or [folder]
-    if not found:
-        raise OptionError("The list of files is empty. Check the names or the pattern.")
-    return found
 
 
 def _ensure(
@@ -156,17 +143,11 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
-def _ending(path: Path) -> str:
-    """Give the ending of a table's name, such as ``.csv.gz``, or ""."""
-    endings = (suffix + packed for suffix in FORMATS for packed in ("", ".gz"))
-    return next(filter(path.name.lower().endswith, endings), "")
-
-
 def _output_name(path: Path, format: str | None) -> str:
-    if format is not None and _ending(Path(f"a.{format}")) != f".{format}".lower():
+    if format is not None and table_ending(Path(f"a.{format}")) != f".{format}".lower():
         names = ", ".join(suffix[1:] for suffix in FORMATS)
         raise OptionError(f"format must be one of {names}, perhaps with .gz, not {format!r}.")
-    name, ending = Path(os.path.abspath(path)).name, _ending(path)  # noqa: PTH100
+    name, ending = Path(os.path.abspath(path)).name, table_ending(path)  # noqa: PTH100
     if ending and format is None:
         return name
     stem = name[: -len(ending)] if ending else name if path.is_dir() else path.stem

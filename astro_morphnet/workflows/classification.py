@@ -9,11 +9,11 @@ import numpy as np
 from astropy.table import Table
 
 from ..arrays import Progress
+from ..blocks import Stack
 from ..errors import OptionError
 from ..evaluation.columns import flag_column
 from ..io import as_table
 from ..model import Model
-from ..model.blocks import Stack
 from ..model.choosing import choose_inputs
 from ..model.inputs import Inputs
 from ..model.loading import as_model

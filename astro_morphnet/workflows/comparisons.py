@@ -16,7 +16,7 @@ from ..evaluation.metrics import interval
 from ..io import as_table
 from ..reports.progress import progress_callback
 from ..tables import as_names
-from .training import assign_folds, fold_models, labelled_job, out_of_fold, part_of
+from .training import assign_folds, fold_models, labelled_study, out_of_fold, part_of
 
 MAX_SUBSETS = 1023
 
@@ -50,17 +50,19 @@ def compare_models(
         models = {name: {"backend": name} for name in as_names(models, "models")}
     if not models or not all(isinstance(options, Mapping) for options in models.values()):
         raise OptionError("models must be back ends' names, or a dict of dicts of options.")
-    jobs = {
-        name: labelled_job(table, label, {**train_options, **own}) for name, own in models.items()
+    studies = {
+        name: labelled_study(table, label, {**train_options, **own}) for name, own in models.items()
     }
-    first = next(iter(jobs.values()))
-    if any(not np.array_equal(job.labels, first.labels, equal_nan=True) for job in jobs.values()):
+    first = next(iter(studies.values()))
+    if any(
+        not np.array_equal(study.labels, first.labels, equal_nan=True) for study in studies.values()
+    ):
         raise OptionError("Models can be compared only in one scheme: give it to them all.")
     assigned = assign_folds(first, folds)
     with progress_callback(progress, "Comparing") as callback:
         results = {
-            name: out_of_fold(job, assigned, part_of(callback, index, len(jobs)))
-            for index, (name, job) in enumerate(jobs.items())
+            name: out_of_fold(study, assigned, part_of(callback, index, len(studies)))
+            for index, (name, study) in enumerate(studies.items())
         }
     return _ranking("model", results)
 
@@ -82,14 +84,14 @@ def feature_importance(
     """
     if not (isinstance(repeats, numbers.Integral) and repeats >= 1):
         raise OptionError(f"repeats must be a whole number from 1, not {repeats!r}.")
-    job = labelled_job(data, label, train_options)
+    study = labelled_study(data, label, train_options)
     with progress_callback(progress, "Cross-validating") as callback:
-        models = list(fold_models(job, assign_folds(job, folds), callback))
-    held_out = [job.features[rows] for _, rows in models]
-    rng = np.random.default_rng(job.learner.seed)
+        models = list(fold_models(study, assign_folds(study, folds), callback))
+    held_out = [study.features[rows] for _, rows in models]
+    rng = np.random.default_rng(study.learner.seed)
 
     def scored(shuffled: str | None) -> Evaluation:
-        prediction = Prediction.empty(job.scheme, len(job.labels))
+        prediction = Prediction.empty(study.scheme, len(study.labels))
         for (model, rows), features in zip(models, held_out, strict=True):
             if shuffled is not None:
                 moved = features.using([shuffled])[rng.permutation(len(features))]
@@ -99,7 +101,7 @@ def feature_importance(
                 )
                 features = replace(features, values=values, variances=variances)
             prediction[rows] = model.predict(features)
-        return Evaluation(job.table, prediction, job.labels, title="")
+        return Evaluation(study.table, prediction, study.labels, title="")
 
     intact, lines = scored(None), []
     for name in dict.fromkeys(name for model, _ in models for name in model.features):
@@ -126,14 +128,16 @@ def search_features(
     list of lists of features. The winner was chosen on these rows, so its score flatters it
     slightly. The other arguments are as for `cross_validate`.
     """
-    job = labelled_job(data, label, train_options)
-    assigned = assign_folds(job, folds)
-    names = job.varying_features()
+    study = labelled_study(data, label, train_options)
+    assigned = assign_folds(study, folds)
+    names = study.varying_features()
     results: dict[str, Evaluation] = {}
     with progress_callback(progress, "Searching") as callback:
 
         def loss(subset: Sequence[str], most: int) -> float:
-            result = out_of_fold(job.using(subset), assigned, part_of(callback, len(results), most))
+            result = out_of_fold(
+                study.using(subset), assigned, part_of(callback, len(results), most)
+            )
             results[", ".join(subset)] = result
             return result.loss
 

@@ -28,7 +28,7 @@ from .probing import Probe, held_out_scores
 
 
 @dataclass(frozen=True)
-class Job:
+class Study:
     """A table with its features measured, and how to learn from it.
 
     Features depend on their own row alone, so measuring them before any split leaks nothing.
@@ -85,7 +85,7 @@ class Job:
         return Scaler.fit(self.features[np.isfinite(self.labels)]).names
 
     def using(self, names: Sequence[str]) -> Self:
-        """The same job on some of the features."""
+        """The same study on some of the features."""
         return replace(self, features=self.features.using(names))
 
     def fit(self, rows: Any, progress: Progress) -> Model:

@@ -10,9 +10,9 @@ from typing import Any, Self
 import numpy as np
 from astropy.table import Column, MaskedColumn, Table
 
+from ..blocks import Stack, row_blocks
 from ..evaluation.columns import masked_column, result_columns
 from ..model import Model
-from ..model.blocks import Stack, row_blocks
 from ..model.inputs import Inputs
 from ..model.merging import add_remarks
 from ..model.results import add_record, clashes, with_columns

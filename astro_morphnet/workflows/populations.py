@@ -1,6 +1,7 @@
 """The mix of types in a typed table."""
 
 import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from ..evaluation.fractions import Fractions
 from ..evaluation.grouping import Groups, group_rows
 from ..io import as_table
 from ..model.typed import TypedTable
-from ..tables import column_name, unmask
+from ..schemes import CLASSES
+from ..tables import as_names, column_name, fold_name, unmask
 
 PRIORS = ("group", "sample", "model")
 
@@ -23,6 +25,7 @@ def type_fractions(
     by: str | None = None,
     bins: Any = None,
     weights: Any = None,
+    classes: str | Mapping[str, Iterable[str]] | None = None,
     prior: str | None = None,
     prefix: str | None = None,
 ) -> Table:
@@ -34,9 +37,12 @@ def type_fractions(
         What `classify` gave.
     by, bins
         A column to divide the rows by: by its values, or into a number of bins or bins with
-        these edges.
+        these edges. ``"redshift"`` is the one that the model read, whatever its column's name.
     weights
         A column name or an array, such as 1 / Vmax.
+    classes
+        Classes to estimate together, by your names for them, as in ``{"disc": ["S0", "Sa+Sb"]}``.
+        ``"early-late"`` gives E with S0, and the rest.
     prior
         Whose mix of types replaces the training sample's: each ``"group"``'s own, the whole
         ``"sample"``'s, or none (``"model"``). The default is ``"sample"`` if ``by`` fed the
@@ -54,9 +60,11 @@ def type_fractions(
     table = results.table
     if by is None and bins is not None:
         raise OptionError("bins needs by, the column to bin.")
-    by = None if by is None else column_name(table, by, "by")
-    groups = group_rows(table[by], by, bins) if by else Groups([np.arange(len(table))], {})
-    prior = _choose_prior(prior, results, by)
+    groups, fed_the_model = Groups([np.arange(len(table))], {}), False
+    if by is not None:
+        by, values, fed_the_model = _divider(results, by)
+        groups = group_rows(values, by, bins)
+    prior, sums = _choose_prior(prior, results, fed_the_model), _sums(results.classes, classes)
     probabilities, weights = results.probabilities(), _weights(table, weights)
     is_typed = np.isfinite(probabilities.sum(axis=0))
     usable = is_typed & (weights > 0)
@@ -65,21 +73,50 @@ def type_fractions(
     mix = fractions.mix(usable) if prior == "sample" and usable.any() else None
     lines = []
     for members in groups.rows:
-        rows, estimates = members[usable[members]], np.full((3, len(results.classes)), np.nan)
+        rows, estimates = members[usable[members]], np.full((3, len(sums)), np.nan)
         if len(rows):
-            estimates = fractions.estimate(rows, mix)
+            estimates = fractions.estimate(rows, mix, np.array([*sums.values()]))
         counts = is_typed[members].sum(), np.sum(~is_typed[members])
-        lines += [(*line, *counts) for line in zip(results.classes, *estimates, strict=True)]
+        lines += [(*line, *counts) for line in zip(sums, *estimates, strict=True)]
     result = Table(
         rows=lines or None,
         names=("class", "fraction", "low", "high", "n", "untyped"),
         dtype=(str, float, float, float, int, int),
         meta={"MNPRIOR": prior},
     )
-    return groups.describe(result, repeats=len(results.classes))
+    return groups.describe(result, repeats=len(sums))
 
 
-def _choose_prior(prior: str | None, results: TypedTable, by: str | None) -> str:
+def _divider(results: TypedTable, by: str) -> tuple[str, Any, bool]:
+    """Give the name and values to divide the rows by, and whether they fed the model."""
+    table = results.table
+    if fold_name(str(by)) == "redshift" and "redshift" not in map(fold_name, table.colnames):
+        measured = results.has("spec_redshift")
+        values = results.numbers("spec_redshift") if measured else results.feature("cat_redshift")
+        if values is not None:
+            # Rounded, so that a single-precision 0.02 falls in the bin that starts at 0.02.
+            return by, values.astype(float).round(7), not measured
+    by = column_name(table, by, "by")
+    return by, table[by], any(by in own for own in results.record.get("inputs", {}).values())
+
+
+def _sums(known: tuple[str, ...], classes: Any) -> dict[str, Array]:
+    """Mark the classes that each row of the result sums."""
+    if classes is None:
+        classes = {name: [name] for name in known}
+    elif isinstance(classes, str) and classes == "early-late":
+        classes = {"early": CLASSES[:2], "late": CLASSES[2:]}
+    given = classes.items() if isinstance(classes, Mapping) else ()
+    members = {str(name): as_names(own, "Each of classes") for name, own in given}
+    if not members or not all(set(own) <= set(known) for own in members.values()):
+        raise OptionError(
+            f"classes must be a dict of lists drawn from {list(known)}, or for Hubble types "
+            "'early-late'."
+        )
+    return {name: np.isin(known, own) for name, own in members.items()}
+
+
+def _choose_prior(prior: str | None, results: TypedTable, fed_the_model: bool) -> str:
     if prior not in (None, *PRIORS):
         raise OptionError(f"prior must be one of {PRIORS}, not {prior!r}.")
     if prior != "model" and not results.record:
@@ -92,7 +129,6 @@ def _choose_prior(prior: str | None, results: TypedTable, by: str | None) -> str
             raise OptionError(message)
         warnings.warn(message, MorphnetWarning, stacklevel=3)
         return "model"
-    fed_the_model = any(by in columns for columns in results.record.get("inputs", {}).values())
     return prior or ("sample" if fed_the_model else "group")
 
 

@@ -12,7 +12,9 @@ from astropy.table import MaskedColumn, Table
 from ..arrays import Progress
 from ..io import check_table_output, read, write
 from ..io.choice import Choice
-from ..io.streams import Chunk, Sink, Source, as_chunk, can_stream_to, open_sink, open_source
+from ..io.folders import tables_in
+from ..io.reading import Paths
+from ..io.streams import Chunk, Sink, Source, as_chunk, can_stream_to, open_sink, open_sources
 from ..model import Model
 from ..model.loading import as_model
 from ..model.results import clashes
@@ -27,7 +29,7 @@ _CHUNKS_AHEAD = 4
 
 
 def classify_file(
-    path: str | os.PathLike[str],
+    path: Paths,
     output: str | os.PathLike[str] | None,
     model: Model | str | os.PathLike[str] | None = None,
     *,
@@ -47,6 +49,8 @@ def classify_file(
 
     Parameters
     ----------
+    path
+        A file, or several or a folder of them, which are stacked.
     output
         The file to write, which appears whole or not at all; or None.
     table
@@ -65,11 +69,12 @@ def classify_file(
     """
     if output is not None:
         check_table_output(output, overwrite=overwrite)
+    paths = tables_in(path)
     with Workers.of(scheduler) as workers:
         source = None
         if output is None or can_stream_to(output):
             mapper = functools.partial(workers.in_threads, most=_CHUNKS_AHEAD)
-            source = open_source(path, table, mapper)
+            source = open_sources(paths, table, mapper)
         if source is not None:
             job = Job(as_model(model, source.header, columns), columns, prefix, overwrite, options)
             with counting(progress, "Classifying", source.rows) as advance:
@@ -79,7 +84,7 @@ def classify_file(
                 stream.show()
             return stream.rows
     typed = classify(
-        read(path, table=table),
+        read(paths if len(paths) > 1 else paths[0], table=table),
         model,
         columns=columns,
         prefix=prefix,
@@ -100,7 +105,7 @@ class _Stream:
     """Reading, classifying and writing, each a few chunks ahead of the next."""
 
     def __init__(self, source: Source, job: Job, workers: Workers, *, counted: bool) -> None:
-        from .tally import Tally  # brings in the reports
+        from ..reports.tally import Tally  # slow to import
 
         self.source, self.job, self.workers, self.rows = source, job, workers, 0
         #: These have no rows, but gather every chunk's notes.

@@ -18,7 +18,7 @@ from ..model.loading import as_model
 from ..model.rows import check_labels
 from ..reports.progress import progress_callback
 from ..tables import column_name
-from .fitting import Job
+from .fitting import Study
 
 
 def train(
@@ -58,11 +58,11 @@ def train(
         ``columns``, ``photometry`` and ``dereddened`` as for `classify`; ``output``
         (``"value"`` or ``"classes"``); ``class_weights``; and the back end's own.
     """
-    job = Job.prepare(
+    study = Study.prepare(
         data, label, features=features, backend=backend, scheme=scheme, seed=seed, **options
     )
     with progress_callback(progress, "Training") as callback:
-        return job.fit(slice(None), callback)
+        return study.fit(slice(None), callback)
 
 
 def evaluate(
@@ -115,26 +115,26 @@ def cross_validate(
     progress, **train_options
         As for `train`.
     """
-    job = labelled_job(data, label, train_options)
+    study = labelled_study(data, label, train_options)
     with progress_callback(progress, "Cross-validating") as callback:
-        return out_of_fold(job, assign_folds(job, folds), callback)
+        return out_of_fold(study, assign_folds(study, folds), callback)
 
 
-def labelled_job(data: Any, label: str | None, options: Mapping[str, Any]) -> Job:
+def labelled_study(data: Any, label: str | None, options: Mapping[str, Any]) -> Study:
     if label is None:
         raise OptionError("Models are scored against labels. Name the label column.")
-    return Job.prepare(data, label, **options)
+    return Study.prepare(data, label, **options)
 
 
-def assign_folds(job: Job, folds: int | str) -> Array:
+def assign_folds(study: Study, folds: int | str) -> Array:
     """Give each row its fold, or -1 if it has no label and belongs with none that has."""
-    labelled = np.isfinite(job.labels)
-    check_labels(job.labels[labelled], "Cross-validation")
+    labelled = np.isfinite(study.labels)
+    check_labels(study.labels[labelled], "Cross-validation")
     assigned = np.full(len(labelled), -1)
     if isinstance(folds, str):
-        assigned = group_folds(job.table[column_name(job.table, folds, "folds")], labelled)
+        assigned = group_folds(study.table[column_name(study.table, folds, "folds")], labelled)
     elif isinstance(folds, numbers.Integral) and 2 <= folds <= labelled.sum():
-        assigned[labelled] = stratified_folds(job.labels[labelled], folds, job.learner.seed)
+        assigned[labelled] = stratified_folds(study.labels[labelled], folds, study.learner.seed)
     else:
         raise OptionError(
             f"folds must be a column, or a count from 2 to {labelled.sum()}, not {folds!r}."
@@ -142,12 +142,12 @@ def assign_folds(job: Job, folds: int | str) -> Array:
     return assigned
 
 
-def fold_models(job: Job, folds: Array, progress: Progress) -> Iterator[tuple[Model, Array]]:
+def fold_models(study: Study, folds: Array, progress: Progress) -> Iterator[tuple[Model, Array]]:
     """Give each fold's model, and the labelled rows that it has not seen."""
     count = int(folds.max()) + 1
     for fold in range(count):
-        model = job.fit(folds != fold, part_of(progress, fold, count))
-        yield model, (folds == fold) & np.isfinite(job.labels)
+        model = study.fit(folds != fold, part_of(progress, fold, count))
+        yield model, (folds == fold) & np.isfinite(study.labels)
 
 
 def part_of(progress: Progress, index: int, count: int) -> Progress:
@@ -155,10 +155,10 @@ def part_of(progress: Progress, index: int, count: int) -> Progress:
     return lambda done, total: progress(index * total + done, count * total)
 
 
-def out_of_fold(job: Job, folds: Array, progress: Progress) -> Evaluation:
-    prediction, histories = Prediction.empty(job.scheme, len(folds)), []
-    for model, rows in fold_models(job, folds, progress):
-        prediction[rows] = model.predict(job.features[rows])
+def out_of_fold(study: Study, folds: Array, progress: Progress) -> Evaluation:
+    prediction, histories = Prediction.empty(study.scheme, len(folds)), []
+    for model, rows in fold_models(study, folds, progress):
+        prediction[rows] = model.predict(study.features[rows])
         histories += model.card["history"]
-    title = f"{job.learner.backend} on {job.label}, out of fold ({folds.max() + 1} folds)"
-    return Evaluation(job.table, prediction, job.labels, title=title, histories=histories)
+    title = f"{study.learner.backend} on {study.label}, out of fold ({folds.max() + 1} folds)"
+    return Evaluation(study.table, prediction, study.labels, title=title, histories=histories)

@@ -6,10 +6,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ...arrays import Array, Progress, State
+from ...blocks import row_blocks
 from ...plugin import Output
 from .. import clustering
 from ..mlp import MLP
-from ..mlp.backend import check_size, watched_features
+from ..mlp.backend import check_size, fit_labelled, labelled_rows, watched_features
 from ..mlp.options import Options
 from ..mlp.problem import BLOCK_ROWS, Problem
 from .network import Bottleneck
@@ -85,13 +86,11 @@ class Autoencoder:
         )
         self.summary["clusters"] = len(self.centres)
         if y is not None:
-            known = np.isfinite(y).reshape(len(y), -1).all(axis=1)
+            known = labelled_rows(y)
             latent = self._latent(self._through(x[known])[0]) / self.spreads
-            self.reader, self.held_out = MLP(), np.full(y.shape, np.nan)
-            self.reader.fit(
-                latent, y[known], weights=weights[known], seed=seed, progress=progress, hide=0
+            self.reader, self.held_out = fit_labelled(
+                latent, y, weights, seed=seed, progress=progress, hide=0
             )
-            self.held_out[known] = self.reader.held_out
 
     def _train(
         self,
@@ -142,8 +141,8 @@ class Autoencoder:
     def _through(self, x: Array) -> tuple[Array, Array]:
         """Give the bottleneck's values and the reconstruction, rows first."""
         blocks = [
-            self.network.run(self.parameters, self.network.encode(x[at : at + BLOCK_ROWS].T))
-            for at in range(0, max(len(x), 1), BLOCK_ROWS)
+            self.network.run(self.parameters, self.network.encode(x[rows].T))
+            for rows in row_blocks(len(x), BLOCK_ROWS)
         ]
         codes, outputs = (np.concatenate(part, axis=2)[0].T for part in zip(*blocks, strict=True))
         return codes, outputs

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ..checks import is_count, refuse_unknown, require, require_count
+from ...checks import is_count, refuse_unknown, require, require_count
 from ..clustering import MAX_CLUSTERS
 from ..mlp.options import Options
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..checks import (
+from ...checks import (
     given_options,
     is_count,
     is_number,

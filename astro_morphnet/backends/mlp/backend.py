@@ -87,6 +87,18 @@ class MLP:
         return export(self.network, self.parameters, self.scale)
 
 
+def labelled_rows(y: Array) -> Array:
+    return np.asarray(np.isfinite(y).reshape(len(y), -1).all(axis=1))
+
+
+def fit_labelled(x: Array, y: Array, weights: Array, **options: Any) -> tuple[MLP, Array]:
+    """Fit to the `labelled_rows`, which alone ``x`` holds; give held-out output for all of y."""
+    known, network, held_out = labelled_rows(y), MLP(), np.full(y.shape, np.nan)
+    network.fit(x, y[known], weights=weights[known] / weights[known].mean(), **options)
+    held_out[known] = network.held_out
+    return network, held_out
+
+
 def _design(x: Array, y: Array, options: Options) -> Network:
     head = "value" if y.ndim == 1 else "waterfall" if options.waterfall else "softmax"
     outputs = 1 if y.ndim == 1 else y.shape[1]

@@ -5,10 +5,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ...arrays import Array, Progress, State
+from ...checks import require, require_count
 from ...errors import OptionError
 from ...plugin import Output
-from ..checks import require, require_count
 from ..mlp import MLP
+from ..mlp.backend import fit_labelled, labelled_rows
 from .components import Components, Projection
 from .fitting import blocks, fit_components
 from .parts import Part, array_columns
@@ -81,18 +82,11 @@ class PCA:
         if y is None:
             progress(1, 1)
             return
-        known = np.isfinite(y).reshape(len(y), -1).all(axis=1)
-        self.network = MLP()
-        self.network.fit(
-            self.inputs(x, variance)[known],
-            y[known],
-            weights=weights[known] / weights[known].mean(),
-            seed=seed,
-            progress=progress,
-            **_NETWORK_OPTIONS | options,
+        inputs, options = self.inputs(x, variance)[labelled_rows(y)], _NETWORK_OPTIONS | options
+        self.network, self.held_out = fit_labelled(
+            inputs, y, weights, seed=seed, progress=progress, **options
         )
-        self.history, self.held_out = self.network.history, np.full(y.shape, np.nan)
-        self.held_out[known] = self.network.held_out
+        self.history = self.network.history
 
     @property
     def summary(self) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Array
+from ...blocks import row_blocks
 from ..clustering import bounded, principal_axes, tame_rows
 from .components import Components, compress
 
@@ -19,8 +20,7 @@ _KNEE = 2.5
 
 def blocks(x: Array) -> list[slice]:
     """Divide rows so that the arrays of a projection stay small."""
-    size = int(np.clip(400_000 // x.shape[1], 8, 2048))
-    return [slice(start, start + size) for start in range(0, len(x), size)]
+    return row_blocks(len(x), int(np.clip(400_000 // x.shape[1], 8, 2048)))
 
 
 def fit_components(

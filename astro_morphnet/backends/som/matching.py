@@ -4,12 +4,12 @@ Over a row's known features, |x - w|^2 = |x|^2 - 2 x.w + known.w^2. The first te
 every cell, and the other two are one matrix product: `row_terms` times `cell_terms`.
 """
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from ...arrays import Array
+from ...blocks import row_blocks
 
 #: Rows times cells in one block: few enough to stay in the processor's cache.
 BLOCK_PAIRS = 2**17
@@ -17,9 +17,8 @@ BLOCK_PAIRS = 2**17
 CHUNK_VALUES = 2**20
 
 
-def pieces(rows: int, size: int) -> Iterator[slice]:
-    size = max(size, 32)
-    return (slice(start, start + size) for start in range(0, rows, size))
+def pieces(rows: int, size: int) -> list[slice]:
+    return row_blocks(rows, max(size, 32))
 
 
 def row_terms(x: Any, complete: bool, ops: Any = np) -> Any:

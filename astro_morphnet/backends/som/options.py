@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
+from ...checks import is_count, is_number, refuse_unknown, require, require_count
 from ...errors import OptionError
-from ..checks import is_count, is_number, refuse_unknown, require, require_count
 from ..clustering import MAX_CLUSTERS
 from .grid import Grid
 

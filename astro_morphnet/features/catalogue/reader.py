@@ -12,10 +12,10 @@ from ...flags import Flag
 from ...plugin import Columns
 from ...tables import fold_name
 from . import names
+from .redshift import as_redshift
 
 _NANOMAGGY_NAMES = ("nmgy", "nanomaggy", "nanomaggies", "nmaggy")
 _JANSKY_PER_NANOMAGGY = 3.631e-6
-_KM_PER_S_OF_LIGHT = 299792.458
 
 
 @dataclass(frozen=True)
@@ -118,11 +118,7 @@ class Reader:
         return self.numbers(source, positive=True) * factor
 
     def redshift(self, source: Source, *, velocity: bool = False) -> Array:
-        values = self.numbers(source)
-        if str(self.columns.unit(source.column)) not in ("None", "redshift"):  # astropy.cosmology's
-            values *= self._factor(source, u.km / u.s, "a redshift") / _KM_PER_S_OF_LIGHT
-        elif velocity:
-            values /= _KM_PER_S_OF_LIGHT
+        values = as_redshift(self.columns, source.column, self.numbers(source), velocity=velocity)
         return self.without(values, (values == 0) | (values <= -1))
 
     def without(self, values: Array, placeholders: Array) -> Array:

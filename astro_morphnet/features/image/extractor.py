@@ -13,15 +13,21 @@ from . import rings
 from .outline import find_outline
 from .padding import padding
 from .polar import MEASURES, SHAPE, Unrolled, unroll
+from .sampling import Outline
 from .source import OPTIONS, ImageSource
 
 
-def frame(stamp: Stamp) -> Unrolled:
+def outlined(stamp: Stamp) -> tuple[Stamp, Outline]:
+    """Give the stamp without its padding, and its galaxy's outline."""
     if (border := padding(stamp.pixels[len(stamp.pixels) // 2])).any():
         stamp = replace(stamp, pixels=np.where(border, np.float32(np.nan), stamp.pixels))
     if stamp.linear:  # so that sums cannot overflow, whatever the unit
         stamp = replace(stamp, pixels=stamp.pixels / np.nanmax(np.abs(stamp.pixels)))
-    return unroll(stamp, find_outline(stamp))
+    return stamp, find_outline(stamp)
+
+
+def frame(stamp: Stamp) -> Unrolled:
+    return unroll(*outlined(stamp))
 
 
 def as_values(galaxies: Sequence[Unrolled | None]) -> dict[str, Array]:

@@ -10,13 +10,14 @@ import numpy as np
 from astropy import units
 
 from ...arrays import Array
-from ...errors import ColumnError, NoInputsError, OptionError
+from ...errors import OptionError
 from ...io.images import BadImage, Request, Stamp, StampLoader
 from ...io.images.bands import parse_bands
 from ...io.images.files import IMAGE_NAME
 from ...io.images.stamp import MAX_SIDE
 from ...plugin import Columns, Positions
-from ...tables import BLANKS, listing
+from ...tables import BLANKS
+from .columns import image_columns, pixel_column
 
 __all__ = ["OPTIONS", "ImageSource"]
 
@@ -56,8 +57,8 @@ class ImageSource:
         size: Any = None,
     ) -> None:
         self._columns = columns
-        self._images = _image_columns(columns)
-        found = {key: _pixel_column(columns, key) for key in ("mask", "weight", "psf")}
+        self._images = image_columns(columns)
+        found = {key: pixel_column(columns, key) for key in ("mask", "weight", "psf")}
         self._companions = {key: name for key, name in found.items() if name}
         self.sources = (*self._images.values(), *self._companions.values())
         self._positions, self._pixels = Positions(columns), _pixels(columns)
@@ -123,34 +124,6 @@ class ImageSource:
             text = os.fsdecode(cell).strip()
             return None if text.lower() in BLANKS else text
         return None if cell is np.ma.masked or np.isscalar(cell) else cell
-
-
-def _image_columns(columns: Columns) -> dict[str, str]:
-    found = {band: _pixel_column(columns, f"image_{band}") for band in "gri"}
-    by_band = {band: name for band, name in found.items() if name}
-    mapped_bands = any(columns.is_mapped(f"image_{band}") for band in by_band)
-    if (name := _pixel_column(columns, "image")) and not mapped_bands:
-        return {"": name}
-    if not by_band:
-        raise NoInputsError(
-            "The table has no images. Looked for paths or arrays in image, or in image_g, "
-            f"image_r and image_i. {listing(columns.table)} If yours has another name, map it, "
-            "as in columns={'image': 'file'}."
-        )
-    return by_band
-
-
-def _pixel_column(columns: Columns, key: str) -> str | None:
-    """Name the column that goes by ``key``, if it can hold paths or images."""
-    if (name := columns.find(key)) is None:
-        return None
-    column = columns.table[name]
-    kind = getattr(getattr(column, "dtype", None), "kind", "")
-    if kind and (len(column.shape) > 2 or (len(column.shape) == 1 and kind in "OSUT")):
-        return name
-    if columns.is_mapped(key):
-        raise ColumnError(f"The column {name!r} must hold paths or 2-D arrays to serve as {key}.")
-    return None
 
 
 def _pixels(columns: Columns) -> Array | None:

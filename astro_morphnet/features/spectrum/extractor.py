@@ -9,6 +9,7 @@ from astropy.utils.exceptions import AstropyWarning
 from ...arrays import Array
 from ...errors import OptionError
 from ...flags import Flag
+from ...io.failures import cause_of
 from ...io.spectra import Spectrum, TooLargeError, to_vacuum
 from ...plugin import Columns, Features
 from .grid import EDGES, WAVELENGTHS, estimate_variance, rebin
@@ -33,7 +34,7 @@ class SpectrumExtractor:
     automatic = True
     options = ("air", "calibrated")
     chunk_rows = 1024
-    reported = ("spec_redshift",)
+    reported: ClassVar = {"spec_redshift": "The redshift that took the spectrum to its rest frame"}
     features: ClassVar = {
         "spec_flux": "f_lambda over its trimmed mean at 4150-5800 A, in 800 bins of 4 A "
         "from 3700 to 6900 A (rest frame, vacuum)",
@@ -65,7 +66,7 @@ class SpectrumExtractor:
                 except Exception as error:  # parsers raise almost any type for a damaged file
                     flag = Flag.OVERSIZED if isinstance(error, TooLargeError) else Flag.UNREADABLE
                     flags[row] = flag
-                    cause = (getattr(error, "strerror", None) or str(error)).partition("\n")[0]
+                    cause = cause_of(error).partition("\n")[0]
                     notes[f"A spectrum could not be read: {cause.rstrip('.')}."] = None
                     continue
                 # A survey's pixels are as observed, so a 0 beside its file is a placeholder.

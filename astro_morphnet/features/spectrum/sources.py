@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import astropy.units as u
 import numpy as np
 
 from ...arrays import Array
@@ -16,9 +15,8 @@ from ...io.spectra.arrays import AXES, FLUXES
 from ...plugin import Columns
 from ...tables import listing, unmask
 from ..catalogue import names
-from ..catalogue.quantities import is_z_a_band
+from ..catalogue.redshift import as_redshift, is_coordinate, is_z_a_band
 
-_KM_PER_S_OF_LIGHT = 299792.458
 #: These measure distance, not how far the lines have moved.
 _CORRECTED_REDSHIFTS = ("zdist", "z_cmb", "zcmb")
 _PICKERS = ("spectrum_id", "targetid")
@@ -81,13 +79,8 @@ class Sources:
     def redshifts(self) -> Array:
         if not (name := self.redshift_column):
             return np.full(len(self.columns), np.nan)
-        values, unit = self.columns.numbers(name, dtype=float), self.columns.unit(name)
-        if unit is not None and str(unit) != "redshift":  # astropy.cosmology's unit
-            if not unit.is_equivalent(u.km / u.s):
-                raise ColumnError(f"The redshift {name!r} is in '{unit}'. Convert or rename it.")
-            values *= unit.to(u.km / u.s) / _KM_PER_S_OF_LIGHT
-        elif name == self._first(names.VELOCITY):
-            values /= _KM_PER_S_OF_LIGHT
+        values, velocity = self.columns.numbers(name, dtype=float), self._first(names.VELOCITY)
+        values = as_redshift(self.columns, name, values, velocity=name == velocity)
         return np.where(values > -1, values, np.nan)
 
     def kinds(self) -> Array:
@@ -101,9 +94,7 @@ class Sources:
 
     def _redshift_column(self) -> str | None:
         aliases = [name for name in names.REDSHIFT if name not in _CORRECTED_REDSHIFTS]
-        # SDSS's cx, cy and cz are a unit vector.
-        is_vector = self.columns.has("cx") and self.columns.has("cy")
-        speeds = [name for name in names.VELOCITY if not (is_vector and name == "cz")]
+        speeds = [name for name in names.VELOCITY if not is_coordinate(self.columns, name)]
         named = self._first((*aliases, *speeds))
         if self.columns.is_mapped("z"):
             return self.columns.find("z")

@@ -6,32 +6,23 @@ import re
 from contextlib import ExitStack
 from io import BytesIO
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import numpy as np
 from astropy.io import fits
 
 from ...flags import Flag
+from ..content import FITS_SIGNATURE, open_unpacked
 from .hdus import Hdu, fits_planes
 from .pictures import PICTURE_SIGNATURES, array_planes, picture_planes
 from .plane import Plane
 from .stamp import BadImage, check_size
 
-__all__ = ["FITS_SIGNATURE", "IMAGE_NAME", "file_planes", "open_unpacked"]
+__all__ = ["IMAGE_NAME", "file_planes"]
 
-FITS_SIGNATURE = b"SIMPLE  ="
 IMAGE_NAME = re.compile(r"\.(fits?|fts|fz|jpe?g|png|npy)(\.gz|\.bz2)?\s*$", re.IGNORECASE)
 #: A gzip or bzip2 file cannot be memory-mapped, so it is unpacked whole, up to this size.
 _MAX_UNPACKED = 2**30
-
-
-def open_unpacked(path: Path) -> Any:
-    """Open a file as a stream that undoes gzip or bzip2 as far as it is read."""
-    with path.open("rb") as file:
-        start = file.read(3)
-    if start.startswith(b"\x1f\x8b"):
-        return gzip.open(path)
-    return bz2.open(path) if start == b"BZh" else path.open("rb")
 
 
 def file_planes(path: Path, hdu: Hdu, whole: bool, opened: ExitStack) -> list[Plane]:

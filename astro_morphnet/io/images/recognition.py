@@ -7,7 +7,7 @@ from typing import IO
 
 from astropy.io import fits
 
-from .files import FITS_SIGNATURE, open_unpacked
+from ..content import FITS_SIGNATURE, open_unpacked
 from .pictures import PICTURE_SIGNATURES
 from .stamp import LEAST_SIDE
 

@@ -1,7 +1,6 @@
 """Telling a file of spectra from other files, and listing its objects."""
 
-import bz2
-import gzip
+import io
 import mmap
 import warnings
 from contextlib import suppress
@@ -13,6 +12,8 @@ import numpy as np
 from astropy.table import Table
 
 from ..columns import make_column
+from ..content import FITS_SIGNATURE, open_unpacked
+from ..formats import format_in
 from .arrays import from_cell
 from .hdus import HDU, scan
 from .headers import has_wavelength_axis
@@ -25,8 +26,6 @@ MAX_UNPACKED_BYTES, MAX_TEXT_BYTES = 1 << 30, 1 << 27
 #: Enough for the whole of any survey's file of one spectrum.
 _PEEK_BYTES, _PEEK_TEXT = 1 << 21, 1 << 16
 _MAX_HDUS = 100
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip.open, b"BZh": bz2.open}
-_TABLE_STARTS = (b"# %ECSV", b"<?xml", b"<VOTABLE", b"PAR1", b"\x93NUMPY")
 
 
 def spectrum_rows(path: Path) -> Table | None:
@@ -56,7 +55,7 @@ def open_spectra(path: Path) -> list[Entry]:
     if _is_fits(content):
         entries = fits_entries(_hdus(content))
         return entries or [Entry("", lambda: from_cell(_read_with_specutils(path)))]
-    if content[:8].startswith(_TABLE_STARTS):
+    if format_in(content) in ("ecsv", "votable", "parquet", "npy"):
         from ..reading import read_content  # which imports this module
 
         return [Entry("", lambda: from_cell(read_content(content[:], path.name, None)))]
@@ -87,13 +86,12 @@ def _content(path: Path, limit: int) -> Any:
     """Map a plain file, or give up to ``limit`` bytes of a compressed one."""
     if not path.is_file():
         raise ValueError("there is no such file")
-    with path.open("rb", buffering=0) as file:
-        if not (start := file.read(3)):
+    with open_unpacked(path) as file:
+        if not isinstance(file, io.BufferedReader):
+            return file.read(limit)
+        if not file.peek(1):
             raise ValueError("it is empty")
-        if start not in _UNPACKERS:
-            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-    with _UNPACKERS[start](path) as unpacked:
-        return unpacked.read(limit)
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def _hdus(content: Any) -> list[HDU]:
@@ -105,7 +103,7 @@ def _is_part(content: Any) -> bool:
 
 
 def _is_fits(content: Any) -> bool:
-    return bool(content[:9] == b"SIMPLE  =")
+    return bool(content[: len(FITS_SIGNATURE)] == FITS_SIGNATURE)
 
 
 def _as_text(content: bytes) -> str:

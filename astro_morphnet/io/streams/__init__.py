@@ -5,6 +5,7 @@ make a file that reads as `write`'s would. The whole-file readers and writers do
 """
 
 from .chunks import Chunk, Sink, Source, as_chunk
-from .opening import can_stream_to, open_sink, open_source
+from .opening import can_stream_to, open_sink
+from .stacking import open_sources
 
-__all__ = ["Chunk", "Sink", "Source", "as_chunk", "can_stream_to", "open_sink", "open_source"]
+__all__ = ["Chunk", "Sink", "Source", "as_chunk", "can_stream_to", "open_sink", "open_sources"]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
-from astropy.table import Table
+from astropy.table import Column, Table
 
 from ...arrays import Array
 from ...tables import unmask
@@ -65,6 +65,11 @@ class Sink(Protocol):
 def as_chunk(columns: Any) -> Chunk:
     """Take the values and masks of a mapping of columns."""
     return {name: _bare(*unmask(column)) for name, column in columns.items()}
+
+
+def has_plain_columns(table: Table) -> bool:
+    """A Time, a SkyCoord or a ragged array is stored in ways that depend on all of its rows."""
+    return all(isinstance(c, Column) and c.dtype.kind in "biufU" for c in table.itercols())
 
 
 def masked_in(chunks: Iterable[Chunk]) -> set[str]:

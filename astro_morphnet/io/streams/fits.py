@@ -13,8 +13,8 @@ from astropy.table import Table
 from ...arrays import Array
 from ..choice import Choice, choose_table
 from ..columns import encode
+from ..content import open_unpacked
 from ..fits import write_fits
-from ..images.files import open_unpacked
 from ..reading import read_content
 from .chunks import Chunk, Source, as_chunk, chunk_rows, masked_in, specimen
 

@@ -3,46 +3,41 @@
 import contextlib
 import os
 import tempfile
-from codecs import BOM_UTF8
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
-from astropy.table import Column, Table
+from astropy.table import Table
 
 from ...errors import ReadError, WriteError
 from ..cds import is_cds
 from ..choice import Choice, choose_table
 from ..columns import plain_table
+from ..content import open_unpacked
 from ..failures import reported_as
-from ..gathering import object_rows
-from ..images.files import FITS_SIGNATURE, open_unpacked
+from ..formats import PEEK_BYTES, format_in, spaces_delimit, suffix_of
 from ..reading import anchor_paths, local_path
-from ..vizier import is_vizier
 from ..writing import format_of, table_output, write_as
-from .chunks import Chunk, Map, Sink, Source, as_chunk
+from .chunks import Chunk, Map, Sink, Source, as_chunk, has_plain_columns
 
 #: A smaller file is quicker to read whole.
 LEAST_BYTES = 2**23
 _TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".tab", ".cat")
 
 
+def is_large(files: Iterable[Path]) -> bool:
+    return sum(file.stat().st_size for file in files) >= LEAST_BYTES
+
+
 def open_source(path: str | os.PathLike[str], choice: Choice, mapper: Map) -> Source | None:
-    """Give the stream of a large table, or None for a file that `read` must take whole."""
+    """Give the stream of a table, or None for one that `read` must take whole."""
     file = local_path(path)
     with reported_as(ReadError, f"read {path}"):
-        if not file.is_file() or file.stat().st_size < LEAST_BYTES or is_cds(file):
-            return None
-        if choice is None and object_rows(file) is not None:
-            return None
-        source = _by_format(file, choice, mapper)
-    if source is None or not source.rows:
+        source = _by_format(file, choice, mapper) if is_large([file]) and not is_cds(file) else None
+    if source is None or not source.rows or not has_plain_columns(source.header):
         return None
-    # A Time, a SkyCoord or a ragged array is stored in ways that depend on all of its rows.
     columns = source.header.columns
-    if not all(isinstance(c, Column) and c.dtype.kind in "biufU" for c in columns.values()):
-        return None
     texts = [name for name, column in columns.items() if column.dtype.kind == "U"]
 
     def chunks() -> Iterator[Chunk]:
@@ -64,22 +59,21 @@ def open_source(path: str | os.PathLike[str], choice: Choice, mapper: Map) -> So
 
 def _by_format(file: Path, choice: Choice, mapper: Map) -> Source | None:
     with open_unpacked(file) as stream:
-        start = stream.read(1024).removeprefix(BOM_UTF8).lstrip()
-    suffix = Path(file.name.lower().removesuffix(".gz")).suffix
-    if start.startswith(FITS_SIGNATURE):
+        form, suffix = format_in(stream.read(PEEK_BYTES)), suffix_of(file.name)
+    if form == "fits":
         from .fits import fits_source
 
         return fits_source(file, choice)
-    if start.startswith(b"PAR1") and b"\0" in start:
+    if form == "parquet":
         from .parquet import parquet_source
 
         choose_table([""], choice)
         return parquet_source(file)
-    if suffix in _TEXT_SUFFIXES and not (start.startswith((b"<", b"# %ECSV")) or is_vizier(start)):
+    if form == "text" and suffix in _TEXT_SUFFIXES:
         from .text import text_source
 
         choose_table([""], choice)
-        return text_source(file, mapper, spaces_delimit=suffix not in (".csv", ".tsv"))
+        return text_source(file, mapper, spaces_delimit=spaces_delimit(suffix))
     return None
 
 

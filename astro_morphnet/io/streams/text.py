@@ -13,10 +13,9 @@ from typing import IO
 from astropy.table import Table
 
 from ..columns import mask_of, unique_names
-from ..content import as_text
+from ..content import as_text, open_unpacked
 from ..delimited import first_row_at, split_rows, write_names, write_rows
 from ..header import Header, find_header
-from ..images.files import open_unpacked
 from ..rows import LONGEST_ROW, Examples, Rows, find_examples, parse_rows, type_examples
 from .chunks import Chunk, Map, Source, as_chunk, chunk_bytes
 

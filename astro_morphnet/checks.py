@@ -1,16 +1,17 @@
-"""Checking the options that a back end is given."""
+"""Checking the values of options."""
 
 import numbers
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
-from ..errors import OptionError
+from .errors import OptionError
 
 
 def refuse_unknown(options: Mapping[str, Any], known: Sequence[str], owner: str) -> None:
     if unknown := sorted(options.keys() - known):
-        raise OptionError(f"The {owner} has no option {unknown[0]!r}. It has: {', '.join(known)}.")
+        choices = ", ".join(known) or "none"
+        raise OptionError(f"The {owner} has no option {unknown[0]!r}. It has: {choices}.")
 
 
 def given_options(options: Mapping[str, Any], kind: Any, owner: str, sizes: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..arrays import Array
+from .arrays import Array
 
 _MOST_ROWS, _MOST_VALUES = 8192, 2**22
 

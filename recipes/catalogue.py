@@ -36,12 +36,12 @@ from astro_morphnet.model.scaling import Scaler
 from astro_morphnet.plugin.registry import OWN_PACKAGE
 
 SEED = 0
-#: One network copies the teacher, for less arithmetic than five 48:48 networks. Its rows are
+#: One network copies the teacher, and wider ones copy it no better. Its rows are
 #: copies of a few galaxies, so validation rows could not stop it: the epochs are fixed.
 NETWORK = {
-    "hidden": (96, 96),
+    "hidden": (64, 32),
     "ensemble": 1,
-    "epochs": 10,
+    "epochs": 30,
     "batch_size": 256,
     "learning_rate": 0.003,
     "weight_decay": 10,

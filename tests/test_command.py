@@ -111,11 +111,14 @@ def test_the_other_verbs(run, line, words):
 
 
 def test_extract_fractions_and_report(run):
-    run("extract in.csv -f structure -o features.csv")
+    assert "500 of 500 rows measured" in run("extract in.csv -f structure -o features.csv").out
     assert "cat_log_size" in morphnet.read("features.csv").colnames
     run("classify in.csv -o typed.fits")
     run("fractions typed.fits --by redshift --bins 0,0.05,0.2 -o fractions.csv")
     assert morphnet.read("fractions.csv")["fraction"].sum() == pytest.approx(2)
+    for by in "--by redshift --classes early-late", "--by hubble_type", "":
+        run(f"fractions typed.fits {by} --report fractions.png --overwrite")
+        assert Path("fractions.png").read_bytes().startswith(b"\x89PNG")
     run("report typed.fits -o typed.html")
     assert "500 of 500" in Path("typed.html").read_text()
 

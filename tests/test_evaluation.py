@@ -182,6 +182,31 @@ class TestFractions:
         with pytest.raises(morphnet.OptionError, match="negative"):
             morphnet.type_fractions(typed, weights=-np.ones(600))
 
+    def test_classes_together_have_an_interval_of_their_own(self, typed):
+        each, sides = (morphnet.type_fractions(typed, classes=c) for c in (None, "early-late"))
+        assert sides["class"].tolist() == ["early", "late"]
+        assert sides["fraction"][0] == pytest.approx(each["fraction"][:2].sum())
+        assert sides["low"][0] == pytest.approx(1 - sides["high"][1], abs=1e-5)
+        alone = morphnet.type_fractions(typed, classes={"lenticular": "S0"})
+        assert list(alone[0])[1:] == pytest.approx(list(each[1])[1:])
+        for wrong in "early", {"disc": ["Sb"]}, {}:
+            with pytest.raises(morphnet.OptionError, match="Sa\\+Sb"):
+                morphnet.type_fractions(typed, classes=wrong)
+
+    @pytest.mark.parametrize(("name", "factor"), [("z", 1), ("cz", 299792.458)])
+    def test_the_redshift_is_found_under_any_name(self, galaxies, name, factor):
+        galaxies["redshift"][:30] = 0.02
+        asked = {"by": "redshift", "bins": [0, 0.02, 0.05, 0.2]}
+        expected = morphnet.type_fractions(morphnet.classify(galaxies), **asked)
+        galaxies[name] = galaxies.columns.pop("redshift") * factor
+        found = morphnet.type_fractions(morphnet.classify(galaxies), **asked)
+        assert found.meta == expected.meta
+        assert (
+            found["redshift", "n"].as_array().tolist()
+            == expected["redshift", "n"].as_array().tolist()
+        )
+        np.testing.assert_allclose(found["fraction"], expected["fraction"], atol=1e-4)
+
     def test_a_lost_prior_is_said(self, galaxies):
         typed = morphnet.classify(galaxies, prefix="nn_")
         typed.meta.clear()

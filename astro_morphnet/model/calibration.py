@@ -152,10 +152,17 @@ def _tabulate(
     gaussian = np.exp(-0.5 * ((positions[:, None] - grid) / scatter) ** 2)
     table = scheme.shares(labels).T @ nearby + 5 * gaussian / gaussian.sum(axis=0)
     table /= table.sum(axis=0)
-    offsets = positions[:, None] - grid
-    for _ in range(50 if keep_mean else 0):  # Newton's method, in small steps
-        error = np.sum(offsets * table, axis=0)
-        variance = np.sum((offsets - error) ** 2 * table, axis=0)
-        table *= np.exp(np.clip(-error / (variance + 1e-6), -0.3, 0.3) * offsets)
-        table /= table.sum(axis=0)
-    return grid, table.astype(np.float32)
+    return grid, (tilted(table, positions, grid) if keep_mean else table).astype(np.float32)
+
+
+def tilted(chances: Array, positions: Array, means: Array) -> Array:
+    """Weigh each distribution by an exponential along the scale, until it has its mean."""
+    offsets = positions[:, None] - means
+    for _ in range(50):  # Newton's method, in small steps
+        error = np.sum(offsets * chances, axis=0)
+        if np.abs(error).max() < 1e-6:
+            break
+        variance = np.sum((offsets - error) ** 2 * chances, axis=0)
+        chances = chances * np.exp(np.clip(-error / (variance + 1e-6), -0.3, 0.3) * offsets)
+        chances /= chances.sum(axis=0)
+    return chances

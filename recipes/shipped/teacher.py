@@ -9,6 +9,7 @@ import pandas as pd
 from sklearn.ensemble import ExtraTreesRegressor, HistGradientBoostingRegressor
 
 from astro_morphnet.backends.mlp import MLP
+from astro_morphnet.model.calibration import tilted
 from astro_morphnet.model.scaling import Scaler
 from astro_morphnet.schemes import STAGES, choose_scheme
 
@@ -59,13 +60,7 @@ class Teacher:
         x = self._inputs(rows, catalogue)
         chances = self.networks.predict(x).astype(float)
         trees = np.mean([trees.predict(_with_slopes(x)) for trees in self.trees], axis=0)
-        offsets = STAGES - (0.55 * chances @ STAGES + 0.45 * trees)[:, None]
-        for _ in range(12):
-            error = np.sum(chances * offsets, axis=1, keepdims=True)
-            variance = np.sum(chances * (offsets - error) ** 2, axis=1, keepdims=True)
-            chances *= np.exp(np.clip(-error / variance, -0.2, 0.2) * offsets)
-            chances /= chances.sum(axis=1, keepdims=True)
-        return chances
+        return tilted(chances.T, STAGES, 0.55 * chances @ STAGES + 0.45 * trees).T
 
 
 def _with_slopes(x: np.ndarray) -> np.ndarray:

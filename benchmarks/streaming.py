@@ -5,6 +5,7 @@ The default 50 million rows need 7 GB in the temporary folder.
 
 import argparse
 import itertools
+import json
 import sys
 import tempfile
 from pathlib import Path
@@ -15,20 +16,19 @@ from pyarrow import parquet
 from timing import Targets, heading, measured, row, simulate
 
 import astro_morphnet as morphnet
+from astro_morphnet.io.parquet import writer_settings
 from astro_morphnet.io.streams.chunks import chunk_rows
 
 GROUP_ROWS = 10**6
-#: Reads and rewrites a file with our batch size and writer settings.
+#: Reads and rewrites a file with a batch size and writer settings.
 REWRITE = """
-import sys
-import pyarrow as pa
+import json, sys
 from pyarrow import parquet
-file = parquet.ParquetFile(sys.argv[1], pre_buffer=False, buffer_size=2**16)
-repeating = [field.name for field in file.schema_arrow if field.type != pa.float32()]
-settings = {"version": "2.4", "use_dictionary": repeating}
-with parquet.ParquetWriter(sys.argv[2], file.schema_arrow, **settings) as out:
-    for batch in file.iter_batches(int(sys.argv[3])):
-        out.write_batch(batch)
+source, out, size, settings = sys.argv[1:]
+file = parquet.ParquetFile(source, pre_buffer=False, buffer_size=2**16)
+with parquet.ParquetWriter(out, file.schema_arrow, **json.loads(settings)) as writer:
+    for batch in file.iter_batches(int(size)):
+        writer.write_batch(batch)
 """
 
 
@@ -56,10 +56,12 @@ def classify(source: Path, suffix: str, rows: int) -> tuple[float, float]:
     return took, peak
 
 
-def rewrite(source: Path) -> float:
-    schema, out = parquet.read_schema(source), source.with_name("copy.parquet")
-    batch = chunk_rows(len(schema), sum(field.type.byte_width for field in schema))
-    took = measured("-c", REWRITE, source, out, batch)[0]
+def rewrite(source: Path, *, as_ours: bool = True) -> float:
+    """Time pyarrow at our batch size, with our writer settings or with its defaults."""
+    first = pa.table(next(parquet.ParquetFile(source).iter_batches(2000)))
+    batch = chunk_rows(first.num_columns, sum(field.type.byte_width for field in first.schema))
+    out, settings = source.with_name("copy.parquet"), writer_settings(first) if as_ours else {}
+    took = measured("-c", REWRITE, source, out, batch, json.dumps(settings))[0]
     out.unlink()
     return took
 

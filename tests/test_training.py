@@ -12,6 +12,7 @@ from simulate import simulate
 import astro_morphnet as morphnet
 from astro_morphnet import Flag
 from astro_morphnet.backends.mlp import MLP, graphs
+from astro_morphnet.backends.mlp.network import Network
 
 OPTIMIZERS = ["adam", "backprop", "rprop", "lm", "bfgs", "cg"]
 X = ["a", "b", "c"]
@@ -308,3 +309,17 @@ def test_the_first_training_in_a_process_leaves_random_alone(tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
     assert done.stdout == "True\n", done.stderr
+
+
+@pytest.mark.parametrize("head", ["softmax", "waterfall", "value"])
+@pytest.mark.parametrize("absent", [(), (0, 3), (2,), range(5)])
+def test_leaving_out_constant_inputs_changes_nothing(head, absent):
+    rng = np.random.default_rng(0)
+    network = Network(5, (0, 1, 3, 4), (6,), 1 if head == "value" else 3, "tansig", head)
+    parameters = rng.normal(size=(2, network.size)).astype(np.float32)
+    x = rng.normal(size=(5, 40)).astype(np.float32)
+    x[list(absent)] = x[4, ::3] = np.nan
+    small, fewer, kept = network.narrowed(parameters, np.isnan(x))
+    assert small.inputs < network.inputs
+    expected = network.forward(parameters, network.encode(x))
+    np.testing.assert_allclose(small.forward(fewer, small.encode(x[kept])), expected, atol=1e-4)

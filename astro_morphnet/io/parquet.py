@@ -25,7 +25,10 @@ __all__ = [
     "to_arrow",
     "values_and_mask",
     "write_parquet",
+    "writer_settings",
 ]
+
+_SAMPLE_ROWS = 1024
 
 
 def read_parquet(content: bytes) -> Table:
@@ -77,9 +80,10 @@ def write_parquet(table: Table, file: IO[bytes]) -> None:
         table.write(file.name, format="parquet", overwrite=True)  # ragged arrays, and the like
         return
     schema = schema_of(stored)
-    with open_writer(file, schema) as writer:
-        arrays = [to_arrow(np.asarray(column)) for column in stored.itercols()]
-        writer.write_table(pa.Table.from_arrays(arrays, schema=schema))
+    arrays = [to_arrow(np.asarray(column)) for column in stored.itercols()]
+    rows = pa.Table.from_arrays(arrays, schema=schema)
+    with open_writer(file, rows) as writer:
+        writer.write_table(rows)
 
 
 def stored_columns(table: Table) -> Table:
@@ -105,10 +109,24 @@ def schema_of(stored: Table) -> Any:
     return pa.schema(fields, metadata)
 
 
-def open_writer(file: IO[bytes], schema: Any, **settings: Any) -> Any:
-    # Single-precision values seldom repeat, so a dictionary of them only costs time.
-    repeating = [field.name for field in schema if field.type != pa.float32()]
-    return parquet.ParquetWriter(file, schema, version="2.4", use_dictionary=repeating, **settings)
+def open_writer(file: IO[bytes], first: Any, **settings: Any) -> Any:
+    """Give the writer for an Arrow table and others like it."""
+    # By name: through a Python file, each page would wait for the interpreter.
+    return parquet.ParquetWriter(file.name, first.schema, **writer_settings(first) | settings)
+
+
+def writer_settings(first: Any) -> dict[str, Any]:
+    """A dictionary of IDs or of unrounded measurements only costs time and space."""
+    columns = zip(first.column_names, first[:_SAMPLE_ROWS].columns, strict=True)
+    return {"version": "2.4", "use_dictionary": [name for name, each in columns if _repeats(each)]}
+
+
+def _repeats(cells: Any) -> bool:
+    if pa.types.is_nested(cells.type):
+        return False
+    counts = compute.value_counts(cells).field("counts").to_numpy()
+    # A NaN or a sentinel is one value that repeats, however often.
+    return bool(np.sum(counts > 1) >= min(10, len(counts) / 2))
 
 
 def to_arrow(values: Array) -> Any:

@@ -34,13 +34,17 @@ def clashes(table: Table, names: Iterable[str], prefix: str, overwrite: bool) ->
     return found
 
 
-def with_columns(table: Table, columns: dict[str, Column], prefix: str, overwrite: bool) -> Table:
-    """Give a new table that shares the columns of ``table``, and has more."""
-    replaced = clashes(table, columns, prefix, overwrite)
+def add_results(table: Table, columns: dict[str, Column], prefix: str, overwrite: bool) -> Table:
+    """Add columns to a table that is not the user's own."""
+    table.remove_columns(clashes(table, columns, prefix, overwrite))
+    table.add_columns(list(columns.values()), names=[prefix + n for n in columns], copy=False)
+    return table
+
+
+def share_table(table: Table) -> Table:
+    """Give a new table, with its own meta, that shares the columns' values."""
     result = table.copy(copy_data=False)
     result.meta = copy.deepcopy(table.meta)
-    result.remove_columns(replaced)
-    result.add_columns(list(columns.values()), names=[prefix + n for n in columns], copy=False)
     return result
 
 

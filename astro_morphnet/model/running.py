@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 #: These leave a row without any result. A row out of range still has its distances and scores.
 UNUSABLE = np.int32(MASKING & ~Flag.FAR_OUT_OF_RANGE)
 #: Threads wait for each other between NumPy's calls, so each call should have much to do.
-_THREADED_ROWS = 2**15
+_THREADED_ROWS = 2**14
 _TOO_FEW = np.int32(Flag.TOO_FEW_INPUTS)
 
 

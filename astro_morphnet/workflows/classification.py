@@ -18,7 +18,7 @@ from ..model.choosing import choose_inputs
 from ..model.inputs import Inputs
 from ..model.loading import as_model
 from ..model.merging import merge
-from ..model.results import clashes, copy_table, with_columns
+from ..model.results import add_results, clashes, copy_table, share_table
 from ..plugin import registry
 from ..reports.progress import progress_callback
 from .job import Job, feature_columns, only
@@ -79,6 +79,7 @@ def classify(
         return classify_lazily(data, model, columns, prefix, overwrite, options)
     table = as_table(data)
     job = Job(as_model(model, table, columns), columns, prefix, overwrite, options)
+    duplicate = copy_table if copy else share_table
     with (
         Workers.of(scheduler) as workers,
         _watching(job.model.inputs, table, columns, progress, "Classifying") as advance,
@@ -86,9 +87,11 @@ def classify(
         if len(job.pieces(table)) == 1 and workers.is_local:
             results = job.results(table)
             advance(len(table))
-        else:
-            (results,) = job.share([only(table, job.rehearse(table)[1])], workers, advance)
-    return job.attach(copy_table(table) if copy else table, results)
+            return job.attach(duplicate(table), results)
+        needed = only(table, job.rehearse(table)[1])
+        duplicated = workers.meanwhile(duplicate, table)
+        (results,) = job.share([needed], workers, advance)
+        return job.attach(duplicated(), results)
 
 
 def extract(
@@ -120,7 +123,7 @@ def extract(
             flags[rows] = measured.flags
             advance(len(measured))
     added = feature_columns(values, inputs) | {"feature_flags": flag_column(flags)}
-    return with_columns(copy_table(table), added, prefix, overwrite)
+    return add_results(copy_table(table), added, prefix, overwrite)
 
 
 @contextlib.contextmanager

@@ -15,7 +15,7 @@ from ..evaluation.columns import masked_column, result_columns
 from ..model import Model
 from ..model.inputs import Inputs
 from ..model.merging import add_remarks
-from ..model.results import add_record, clashes, with_columns
+from ..model.results import add_record, add_results, clashes
 from ..model.running import Run
 from ..plugin import Features
 from .parallel import Workers
@@ -125,8 +125,8 @@ class Job:
             yield Results.join(one_table(first), places[0][1])
 
     def attach(self, table: Table, results: Results) -> Table:
-        """Give a table that shares the columns of ``table``, and has the results and the record."""
-        typed = with_columns(table, results.columns, self.prefix, self.overwrite)
+        """Add the results and the record to a table that is not the user's own."""
+        typed = add_results(table, results.columns, self.prefix, self.overwrite)
         add_record(typed, self.prefix, self.model, results.found, self.columns, self.options)
         return typed
 

@@ -72,6 +72,14 @@ class Workers(contextlib.ExitStack):
             return map(function, items)
         return self._on(self._threads, function, items, most)
 
+    def meanwhile(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
+        """Start some work beside the main work, and give a function that waits for its result."""
+        from concurrent.futures import ThreadPoolExecutor
+
+        if self.scheduler == "synchronous":
+            return functools.partial(function, item)
+        return self.enter_context(ThreadPoolExecutor(1)).submit(function, item).result
+
     def cores(self) -> int:
         """As many as BLAS may use, which heeds OMP_NUM_THREADS and the process's affinity."""
         if not self._cores:

@@ -17,7 +17,7 @@ from ..io.reading import Paths
 from ..io.streams import Chunk, Sink, Source, as_chunk, can_stream_to, open_sink, open_sources
 from ..model import Model
 from ..model.loading import as_model
-from ..model.results import clashes
+from ..model.results import clashes, share_table
 from ..plugin import keeping_random_state
 from . import dispatch
 from .classification import classify, counting
@@ -164,7 +164,7 @@ class _Stream:
             yield *waiting.popleft(), results
 
     def _header(self) -> Table:
-        return self.job.attach(self.source.header, self.results)
+        return self.job.attach(share_table(self.source.header), self.results)
 
     def _masked(self) -> set[str]:
         ours = {k for k, v in self.results.columns.items() if isinstance(v, MaskedColumn)}

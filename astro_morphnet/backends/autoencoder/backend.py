@@ -12,7 +12,7 @@ from .. import clustering
 from ..mlp import MLP
 from ..mlp.backend import check_size, fit_labelled, labelled_rows, watched_features
 from ..mlp.options import Options
-from ..mlp.problem import BLOCK_ROWS, Problem
+from ..mlp.problem import Problem
 from .network import Bottleneck
 from .options import read_options
 from .outliers import Scorer
@@ -142,7 +142,7 @@ class Autoencoder:
         """Give the bottleneck's values and the reconstruction, rows first."""
         blocks = [
             self.network.run(self.parameters, self.network.encode(x[rows].T))
-            for rows in row_blocks(len(x), BLOCK_ROWS)
+            for rows in row_blocks(len(x), self.network.block_rows(1))
         ]
         codes, outputs = (np.concatenate(part, axis=2)[0].T for part in zip(*blocks, strict=True))
         return codes, outputs

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from ...arrays import Array, Progress, State
+from ...blocks import row_blocks
 from ...errors import OptionError
 from .network import Network, scale_targets
 from .options import MAX_PARAMETERS, Options
@@ -58,9 +59,13 @@ class MLP:
         self.history = [member.history for member in problem.members]
 
     def predict(self, x: Array) -> Array:
-        inputs = self.network.encode(x.T.astype(np.float32, copy=False))
-        outputs = self.network.average(run_blocks(self.network, self.parameters, inputs))
-        return self.network.unscale(outputs, self.scale)
+        x = x.T.astype(np.float32, copy=False)
+        network, parameters, kept = self.network.narrowed(self.parameters, np.isnan(x))
+        outputs = np.empty((network.outputs, x.shape[1]), np.float32)
+        for rows in row_blocks(x.shape[1], network.block_rows(len(parameters))):
+            members = network.forward(parameters, network.encode(x[kept, rows]))
+            outputs[:, rows] = network.average(members)
+        return network.unscale(outputs, self.scale)
 
     def _predict_held_out(self, problem: Problem) -> Array:
         total, votes = np.zeros(problem.targets.shape).T, np.zeros(len(problem.x))

@@ -7,12 +7,15 @@ few features or classes are sums of long contiguous vectors.
 import itertools
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
 from ...arrays import Array, State
+
+#: The most values of one layer at a time. More leave the cache; fewer waste time between calls.
+_BLOCK_VALUES = 2**19
 
 
 def _logsig(x: Array) -> Array:
@@ -90,6 +93,10 @@ class Network:
         """The number of weights and biases."""
         return self.branches * sum((before + 1) * after for before, after in self.layers)
 
+    def block_rows(self, members: int) -> int:
+        """How many rows to run at once."""
+        return max(_BLOCK_VALUES // (members * self.branches * max(map(max, self.layers))), 256)
+
     def unpack(self, parameters: Any, ops: Any = np) -> list[tuple[Any, Any]]:
         """Split parameters into each layer's weights and biases (views, in NumPy)."""
         parts, start = [], 0
@@ -103,11 +110,31 @@ class Network:
     def encode(self, x: Any, ops: Any = np) -> Any:
         """Put missing features at their average, and append the inputs that mark them."""
         missing = ops.isnan(x)
-        filled = ops.where(missing, ops.zeros_like(x), x)
+        filled = ops.where(missing, np.float32(0), x)
         if not self.watched:
             return filled
         marks = ops.take(missing, np.array(self.watched), axis=0)
         return ops.concatenate([filled, ops.array(marks, dtype=x.dtype)], axis=0)
+
+    def narrowed(self, parameters: Array, missing: Array) -> tuple[Self, Array, Array]:
+        """Give the same ensemble without the inputs that these gaps (features, rows) hold constant.
+
+        Few tables have every feature, and few features have gaps. Gives the smaller network, its
+        parameters, and the features that it takes.
+        """
+        absent, watched = np.asarray(missing.all(axis=1)), np.array(self.watched, int)
+        absent[0] = False  # a layer needs one input
+        kept, marked = np.flatnonzero(~absent), (missing.any(axis=1) & ~absent)[watched]
+        (weights, biases), *_ = self.unpack(parameters)
+        marks = weights[..., self.features :]
+        first = (
+            np.concatenate([weights[..., kept], marks[..., marked]], axis=-1),
+            biases + marks[..., absent[watched]].sum(axis=-1, keepdims=True),
+        )
+        parts = [part.reshape(len(parameters), -1) for part in first]
+        parts.append(parameters[:, weights[0].size + biases[0].size :])
+        places = tuple(np.searchsorted(kept, watched[marked]).tolist())
+        return replace(self, features=len(kept), watched=places), np.hstack(parts), kept
 
     def through(self, layers: Any, inputs: Any, ops: Any, activations: Mapping[str, Any]) -> Any:
         """Run hidden layers, as `unpack` gives them."""
@@ -126,12 +153,15 @@ class Network:
     ) -> Any:
         """Give values or log probabilities, shaped (members, outputs, rows)."""
         *hidden, (weights, biases) = self.unpack(parameters, ops)
-        sums = ops.matmul(weights, self.through(hidden, inputs, ops, activations)) + biases
+        sums = ops.matmul(weights, self.through(hidden, inputs, ops, activations))
+        sums += biases
         if self.head == "value":
             return sums[:, 0]
         if self.head == "softmax":
-            sums = sums[:, 0] - ops.max(sums[:, 0], axis=1, keepdims=True)
-            return sums - ops.log(ops.sum(ops.exp(sums), axis=1, keepdims=True))
+            sums = sums[:, 0]
+            sums -= ops.max(sums, axis=1, keepdims=True)
+            sums -= ops.log(ops.sum(ops.exp(sums), axis=1, keepdims=True))
+            return sums
         sums = sums[:, :, 0]
         zeros = ops.zeros_like(sums)
         if self.head == "hardlim":
@@ -142,7 +172,8 @@ class Network:
 
     def average(self, outputs: Any, ops: Any = np) -> Any:
         """Combine the members' outputs into values or probabilities (outputs, rows)."""
-        return ops.mean(outputs if self.head == "value" else ops.exp(outputs), axis=0)
+        each = outputs if self.head == "value" else ops.exp(outputs)
+        return each[0] if each.shape[0] == 1 else ops.mean(each, axis=0)
 
     def unscale(self, outputs: Array, scale: tuple[float, float]) -> Array:
         """Undo `scale_targets` on averaged outputs, and put the rows first."""

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
+from ...blocks import row_blocks
 from ...errors import OptionError
 from . import graphs
-from .problem import BLOCK_ROWS, Member, Problem
+from .problem import Member, Problem
 
 STEPS_PER_CALL = 40
+GRADIENT_ROWS = 8192
 LM_MAX_WEIGHTS = 1000
 LM_MAX_JACOBIAN = 50_000_000
 
@@ -177,8 +179,7 @@ def _full_gradient(
     """Each member's mean loss, and the gradient of that plus weight decay."""
     graph, rows = graphs.batch_gradient(problem.network), inputs.shape[1]
     loss, gradient = np.zeros(len(parameters)), problem.decay * parameters
-    for start in range(0, rows, 4 * BLOCK_ROWS):
-        block = slice(start, start + 4 * BLOCK_ROWS)
+    for block in row_blocks(rows, GRADIENT_ROWS):
         block_loss, block_gradient = graph(
             parameters,
             inputs[:, block],

@@ -8,17 +8,18 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array, Progress
+from ...blocks import row_blocks
 from ...errors import TrainingError
 from .network import Network
 from .options import MINIBATCH, Options
 
-BLOCK_ROWS = 2048
-
 
 def run_blocks(network: Network, parameters: Array, inputs: Array) -> Array:
     """Run the forward pass in blocks that fit the processor's cache."""
-    starts = range(0, max(inputs.shape[1], 1), BLOCK_ROWS)
-    blocks = [network.forward(parameters, inputs[:, at : at + BLOCK_ROWS]) for at in starts]
+    step = network.block_rows(len(parameters))
+    blocks = [
+        network.forward(parameters, inputs[:, at]) for at in row_blocks(inputs.shape[1], step)
+    ]
     return np.concatenate(blocks, axis=2)
 
 

@@ -115,7 +115,7 @@ class ParquetSink:
     def write(self, encoded: tuple[Any, dict[str, Any]]) -> None:
         table, dtypes = encoded
         if self.writer is None:
-            self.writer = open_writer(self.file, table.schema, store_schema=False)
+            self.writer = open_writer(self.file, table, store_schema=False)
         self.dtypes = {k: np.promote_types(v, self.dtypes.get(k, v)) for k, v in dtypes.items()}
         if len(table):
             self.writer.write_table(table)

@@ -106,11 +106,10 @@ def widening(targets: Targets) -> None:
         table.add_columns(list(np.zeros((len(names), rows), np.float32)), names=names, copy=False)
         return seconds(lambda: morphnet.classify(table, copy=copy), 3)
 
-    narrow, wide = (classifying(10**6, width, copy=False) for width in (20, 2000))
-    name = "2,000 columns over 20, 10^6 rows, `copy=False`"
-    targets.check(name, f"{wide / narrow:.2f}x", "<= 1.5x", wide <= 1.5 * narrow)
-    narrow, wide = (classifying(10**5, width, copy=True) for width in (20, 2000))
-    print(f"With the default copy, 10^5 rows: {wide:.2f} s for 2,000 columns, {narrow:.2f} for 20")
+    for rows, copy in (10**6, False), (10**5, True):
+        narrow, wide = (classifying(rows, width, copy) for width in (20, 2000))
+        name = f"2,000 columns ({wide:.2f} s) over 20, {rows:,} rows, `copy={copy}`"
+        targets.check(name, f"{wide / narrow:.2f}x", "<= 1.5x", wide <= 1.5 * narrow)
 
 
 if __name__ == "__main__":

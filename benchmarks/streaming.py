@@ -32,7 +32,7 @@ with parquet.ParquetWriter(out, file.schema_arrow, **json.loads(settings)) as wr
 """
 
 
-def write_survey(path: Path, rows: int, width: int = 16) -> None:
+def write_survey(path: Path, rows: int, width: int = 16, *, rounded: bool = True) -> None:
     """Write a few row groups of simulated galaxies over and over, with IDs of their own."""
     rng, groups = np.random.default_rng(0), []
     size = min(rows, GROUP_ROWS * 16 // width * (1 if width <= 20 else 2))
@@ -40,6 +40,9 @@ def write_survey(path: Path, rows: int, width: int = 16) -> None:
         columns = {
             name: np.asarray(each) for name, each in simulate(size, 50 + seed).columns.items()
         }
+        if not rounded:
+            for name in [name for name, each in columns.items() if each.dtype.kind == "f"]:
+                columns[name] = (columns[name] + rng.uniform(0, 1e-3, size)).astype(np.float32)
         others = {f"other_{i}": rng.random(size, np.float32) for i in range(width - len(columns))}
         groups.append(pa.table(columns | others))
     with parquet.ParquetWriter(path, groups[0].schema) as writer:
@@ -84,6 +87,18 @@ def lengthening(folder: Path, most: int, targets: Targets) -> None:
         targets.check(f"{name}, with 5x the rows", f"{growth:.2f}x", f"< {limit}x", growth < limit)
 
 
+def against_defaults(folder: Path, rows: int) -> None:
+    """Survey pipelines give unrounded values, on which pyarrow's default dictionaries are slow."""
+    write_survey(source := folder / "in.parquet", rows, rounded=False)
+    took = classify(source, "parquet", rows)[0]
+    same, default = rewrite(source), rewrite(source, as_ours=False)
+    source.unlink()
+    print(
+        f"{rows:,} unrounded single-precision rows: {took:.1f} s. Rewriting takes {same:.1f} s "
+        f"with our settings, and {default:.1f} s with pyarrow's defaults"
+    )
+
+
 def other_formats(folder: Path, targets: Targets) -> None:
     sizes, million = (1, 5), simulate(10**6, seed=51)
     heading("seconds (peak GB)", *(f"{count},000,000 rows" for count in sizes))
@@ -109,9 +124,10 @@ def widening(folder: Path, targets: Targets, rows: int = 100_000) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=50_000_000)
-    found = Targets()
+    most, found = parser.parse_args().rows, Targets()
     with tempfile.TemporaryDirectory() as scratch:
-        lengthening(Path(scratch), parser.parse_args().rows, found)
+        lengthening(Path(scratch), most, found)
+        against_defaults(Path(scratch), most // 5)
         other_formats(Path(scratch), found)
         widening(Path(scratch), found)
     sys.exit(found.missed)

@@ -1,3 +1,4 @@
+import json
 import pickle
 import zipfile
 from pathlib import Path
@@ -86,18 +87,28 @@ def test_recalibrating_adopts_a_users_scale(trained, tmp_path):
         trained.recalibrate(mine[:5], "T")
 
 
-@pytest.mark.parametrize(
-    ("name", "expected"),
-    [
-        ("format_1_classes", [7.0436, -3.3866, 1.702, 1.343]),
-        ("format_1_value", [6.3276, -2.7531, 1.303, 1.5683]),
-    ],
-)
-def test_files_in_every_released_format_still_open(name, expected, capsys):
-    """The files were trained on the simulated example. Never regenerate them: add new ones."""
-    tests = Path(__file__).parent
-    rows = morphnet.read(tests.parent / "examples" / "simulated_galaxies.csv")[:2]
-    typed = morphnet.classify(rows, tests / "data" / f"{name}.npz")
-    assert [*typed["t_type"], *typed["t_type_err"]] == pytest.approx(expected, abs=1e-3)
-    morphnet.report(tests / "data" / f"{name}.npz")
+DATA = Path(__file__).parent / "data"
+RELEASED = json.loads((DATA / "format_1_results.json").read_text())
+
+
+def with_stamps():
+    table = morphnet.read(DATA.parents[1] / "examples" / "simulated_galaxies.csv")
+    table["stamp"] = np.multiply.outer(
+        np.asarray(table["modelMag_g"] - table["modelMag_r"]), np.tri(8)
+    )
+    return table
+
+
+@pytest.mark.parametrize("name", RELEASED)
+def test_files_in_every_released_format_still_open(name, capsys):
+    """The files were trained on `with_stamps`. Never regenerate them: add new ones."""
+    typed = morphnet.classify(with_stamps()[:2], DATA / f"format_1_{name}.npz")
+    assert [*typed["t_type"], *typed["t_type_err"]] == pytest.approx(RELEASED[name], abs=1e-3)
+    morphnet.report(DATA / f"format_1_{name}.npz")
     assert "T_simulated" in capsys.readouterr().out
+
+
+def test_every_built_in_back_end_has_such_a_file():
+    offered = morphnet.plugins().iterrows("kind", "package", "name")
+    built_in = {name for *origin, name in offered if origin == ["backend", "astro-morphnet"]}
+    assert built_in <= RELEASED.keys()

@@ -333,3 +333,21 @@ sys.exit(main(["classify", "in.fits", "-o", "out.csv"]))
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode
     assert not list(Path().glob("*.csv"))
     assert len(list(Path().glob(".*.partial"))) == left
+
+
+def test_names_in_words_and_units_as_people_type_them():
+    clean = simulate(400, seed=5)
+    typed = clean.copy()
+    for name in "petroR50_r", "petroR90_r":
+        typed[name] /= 60
+    typed.rename_columns(
+        ["petroR50_r", "petroR90_r", "modelMag_u", "expAB_r"],
+        ["Petro R50 r (arcmin)", "petro_r90_r", "Model Mag u [mag]", "Exp AB r"],
+    )
+    morphnet.write(typed, "in.csv")
+    names, rows = Path("in.csv").read_text().split("\n", 1)
+    units = ",".join("arcmin" * (name == "petro_r90_r") for name in typed.colnames)
+    Path("in.csv").write_text("\n".join([names, units, rows]))
+    assert_streams_as_whole("in.csv", "fits")
+    found, expected = morphnet.read("streamed.fits"), morphnet.classify(clean)
+    np.testing.assert_allclose(found["t_type"], expected["t_type"], atol=1e-3)

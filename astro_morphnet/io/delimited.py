@@ -50,7 +50,7 @@ def split_rows(header: Header, content: bytes, start: int = 0) -> Rows:
         # Arrow sees a quote only straight after the delimiter.
         body = re.sub(rf"(?m)(^|[{delimiter}]) *({QUOTED})".encode(), rb"\1\2", bytes(body))
     names = unprotect(np.array(header.names)).tolist()
-    return Rows(body, names, delimiter)
+    return Rows(body, names, delimiter, units=header.units)
 
 
 def write_delimited(table: Table, file: IO[bytes], delimiter: str) -> None:

@@ -1,7 +1,7 @@
 """Parse delimited rows into columns with Arrow's CSV reader."""
 
 import functools
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,7 +13,7 @@ from pyarrow import csv
 from ..arrays import Array
 from . import arrow
 from .cells import MISSING, as_comma_decimals, as_text, as_typed, examples_of, may_be_thousands
-from .columns import make_column, mask_of, unique_names
+from .columns import make_column, mask_of, parse_unit, unique_names
 
 __all__ = [
     "LONGEST_ROW",
@@ -45,6 +45,7 @@ class Rows:
     delimiter: str
     quoted: bool = True
     before: int = 0
+    units: Sequence[str] = ()
 
 
 def parse_rows(
@@ -116,6 +117,9 @@ def _typed(
 
 
 def _as_table(rows: Rows, columns: dict[str, Column]) -> Table:
+    for name, unit in zip(unique_names(rows.names), rows.units, strict=False):
+        if unit and columns[name].dtype.kind in "iuf":
+            columns[name].unit = parse_unit(unit)
     # Spreadsheets leave delimiters after the last column.
     names = [
         name

@@ -9,7 +9,7 @@ from .columns import parse_unit
 
 __all__ = ["is_vizier", "read_vizier"]
 
-_BANNER = re.compile(rb"^#\s+VizieR Astronomical Server", re.MULTILINE)
+_BANNER = re.compile(rb"(?<![^\r\n])#\s+VizieR Astronomical Server")
 _HEAD = re.compile(
     r"^(?P<names>[^#\n].*)\n(?P<units>.*)\n-+(?:(?P<delimiter>[|;\t])[-|;\t]+)?$", re.MULTILINE
 )
@@ -25,8 +25,10 @@ def read_vizier(text: str, choice: Choice) -> Table:
     """Read one table with its units and descriptions."""
     from .rows import Rows, parse_rows  # Table.read's identifier must not load Arrow
 
-    blocks = re.split(r"^#Table\b", text.replace("\r\n", "\n"), flags=re.MULTILINE)
+    blocks = re.split(r"^#Table\b", re.sub("\r\n?", "\n", text), flags=re.MULTILINE)
     heads = [head for block in blocks if (head := _HEAD.search(block))]
+    if not heads:
+        raise ValueError("it lacks VizieR's lines of names, units and dashes. Export it again")
     head = heads[choose_table([_table_name(head.string) for head in heads], choice)]
     delimiter = head["delimiter"] or "\t"
     names = [name.strip() for name in head["names"].split(delimiter)]

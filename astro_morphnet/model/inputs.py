@@ -12,7 +12,7 @@ from ..checks import refuse_unknown
 from ..errors import NoInputsError, OptionError
 from ..flags import Flag
 from ..plugin import Columns, Features, registry
-from ..tables import fold_name
+from ..plugin.columns import name_key
 from .merging import PLAIN, combine, concatenate
 from .plain import array_width, plain_column, plain_features
 
@@ -22,8 +22,8 @@ class _Watched(Columns):
         self._asked.update(aliases)
         return super().has(*aliases)
 
-    def looked_for(self, name: str) -> bool:
-        return fold_name(name) in self._asked
+    def looked_for(self) -> set[str]:
+        return {name for alias in self._asked for name in self._by_name.get(name_key(alias), ())}
 
 
 @dataclass(frozen=True)
@@ -134,12 +134,16 @@ class Inputs:
         given = {name: value for name, value in options.items() if value is not None}
         view = _Watched(table, trained_columns if columns is None else columns)
         self._extract(view, trained_options | given, needs_every_part=False)
-        named = {*view.mapped.values(), *self.plain, *self.training.get("sources", ())}
+        named = view.looked_for() | {
+            *view.mapped.values(),
+            *self.plain,
+            *self.training.get("sources", ()),
+        }
         return [
             name
             for name, column in table.columns.items()
             # A SkyCoord is found by its type.
-            if name in named or view.looked_for(name) or not isinstance(column, np.ndarray)
+            if name in named or not isinstance(column, np.ndarray)
         ]
 
     def remembering(
@@ -162,8 +166,7 @@ class Inputs:
         """A table with a part's training columns means by them what the training table meant."""
         if not self.training:
             return {}, {}
-        everything = dict.fromkeys([*self.extractors, PLAIN], self.training["sources"])
-        sources = self.training.get("parts", everything)
+        sources = self.training["parts"]
         present = [part for part, names in sources.items() if set(names) <= set(table.colnames)]
         if not present:
             return {}, {}

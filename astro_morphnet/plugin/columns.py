@@ -1,5 +1,7 @@
 """A table as extractors see it: loose about names, strict about meaning."""
 
+import functools
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -8,8 +10,23 @@ from astropy.table import Table
 
 from ..arrays import Array
 from ..errors import ColumnError, OptionError
-from ..io.columns import decode
+from ..io.columns import decode, parse_unit
 from ..tables import BLANKS, column_name, fold_name, is_placeholder, unmask
+
+#: A unit that ends a name, as in "R50 (arcmin)". Others could be anything, as in "g (AB)".
+_NAMED_UNIT = re.compile(
+    r"\s*[(\[](mag|arcsec|arcmin|deg|pix|pixel|km/s|nanomaggy|nanomaggies|nmgy|[mun]?Jy)[)\]]\s*$"
+)
+#: Shorter names are too much alike to match without their separators.
+_SHORTEST_RUN = 6
+
+
+@functools.lru_cache(maxsize=4096)
+def name_key(name: str) -> str:
+    """Make ``petroR50_r`` and ``Petro R50 r (arcsec)`` one name."""
+    folded = fold_name(_NAMED_UNIT.sub("", name))
+    run = folded.replace("_", "")
+    return run if len(run) >= _SHORTEST_RUN else folded
 
 
 class Columns:
@@ -40,7 +57,7 @@ class Columns:
         self._by_name: dict[str, list[str]] = {}
         for name in table.colnames:
             if name not in hidden and name not in self.mapped.values():
-                self._by_name.setdefault(fold_name(name), []).append(name)
+                self._by_name.setdefault(name_key(name), []).append(name)
 
     def __len__(self) -> int:
         return len(self.table)
@@ -50,7 +67,8 @@ class Columns:
         key = fold_name(alias.removeprefix("="))
         if self.is_mapped(alias):
             return self.mapped[key]
-        matches = self._by_name.get(key, [])
+        matches = self._by_name.get(name_key(key), [])
+        matches = [name for name in matches if fold_name(name) == key] or matches
         if alias.startswith("="):
             matches = [name for name in matches if name == alias[1:]]
         if len(matches) > 1:
@@ -68,7 +86,7 @@ class Columns:
 
     def has(self, *aliases: str) -> bool:
         """Whether any column that the user has not mapped goes by one of these names."""
-        return any(alias in self._by_name for alias in aliases)
+        return any(name_key(alias) in self._by_name for alias in aliases)
 
     def unused_keys(self) -> list[str]:
         """The keys of the mapping that nothing has looked for."""
@@ -76,7 +94,9 @@ class Columns:
 
     def unit(self, name: str) -> Any:
         unit = getattr(self.table[name], "unit", None)
-        return unit if unit is not None and str(unit) not in ("", "---") else None
+        if unit is not None and str(unit) not in ("", "---"):
+            return unit
+        return parse_unit(named[1]) if (named := _NAMED_UNIT.search(name)) else None
 
     def numbers(self, name: str, element: int | None = None, dtype: Any = np.float32) -> Array:
         """Copy a column, or one element of a vector column, as floats.

@@ -30,12 +30,13 @@ def _fractions(table: Table, axes: Axes) -> None:
         x = np.array([groups.index(value) for value in x.tolist()])
         axes.set_xticks(range(len(groups)), map(literal, groups))
         axes.margins(x=0.15)
-    lines = []
+    lines, colours = [], PALETTE[::3] if len(classes) == 2 else PALETTE  # early red, late blue
+    style: dict[str, Any] = {"fmt": "o-" if is_numeric else "o", "ms": 3, "lw": 1, "capsize": 2}
     for index, name in enumerate(classes):
-        rows, colour = table["class"] == name, PALETTE[index % len(PALETTE)]
+        rows, colour = table["class"] == name, colours[index % len(colours)]
         fraction, low, high = (np.asarray(table[column][rows]) for column in _COLUMNS[1:4])
-        errors, style = (fraction - low, high - fraction), "o-" if is_numeric else "o"
-        lines.append(axes.errorbar(x[rows], fraction, errors, fmt=style, color=colour, ms=3, lw=1))
+        errors = fraction - low, high - fraction
+        lines.append(axes.errorbar(x[rows], fraction, errors, color=colour, **style))
     if by != "class" and len(classes) <= len(PALETTE):
         place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}
         axes.legend(lines, [*map(literal, classes)], frameon=False, **place)

@@ -228,3 +228,25 @@ def test_a_very_wide_csv_reads_back(tmp_path):
     rows = [[f"flux_{index}" for index in range(8000)], *[["0.12345678901234567"] * 8000] * 2]
     (tmp_path / "a.csv").write_text("\n".join(map(",".join, rows)))
     assert len(read(tmp_path / "a.csv").colnames) == 8000
+
+
+@pytest.mark.parametrize(
+    "top",
+    [
+        "id,r50,name\n,arcmin,\n",
+        "id,r50,name\n-,[arcmin],text\n--,-------,----\n",
+        "# id,r50,name\n# -,(arcmin),-\n",
+        "My galaxies\n\n# id,r50,name\n# ,arcmin,\n",
+    ],
+)
+def test_a_line_of_units_below_the_names(top, tmp_path):
+    (path := tmp_path / "t.csv").write_text(top + "1237648704585662641,0.25,m\n2,0.5,s\n")
+    table = read(path)
+    assert table.as_array().tolist() == [(1237648704585662641, 0.25, "m"), (2, 0.5, "s")]
+    assert [column.unit for column in table.itercols()] == [None, "arcmin", None]
+
+
+@pytest.mark.parametrize("first", ["NA,NA,m", "null,nan,deg", ",,s", "lost,saturated,m"])
+def test_a_first_row_without_numbers_is_not_taken_for_units(first, tmp_path):
+    (path := tmp_path / "t.csv").write_text(f"id,r50,name\n{first}\n2,0.5,s\n3,0.5,s\n")
+    assert len(read(path)) == 3

@@ -10,10 +10,11 @@ from ...arrays import Array
 from ...errors import ColumnError
 from ...flags import Flag
 from ...plugin import Columns
-from ...tables import fold_name
+from ...plugin.columns import name_key
 from . import names
 from .redshift import as_redshift
 
+_MAGNITUDE_NAMES = ("mag", "mags", "abmag", "ab", "ab mag")
 _NANOMAGGY_NAMES = ("nmgy", "nanomaggy", "nanomaggies", "nmaggy")
 _JANSKY_PER_NANOMAGGY = 3.631e-6
 
@@ -96,7 +97,7 @@ class Reader:
 
     def magnitude(self, source: Source, *, nanomaggies: bool) -> Array:
         unit = self.columns.unit(source.column)
-        in_magnitudes = isinstance(unit, u.MagUnit) or str(unit).lower() in ("mag", "mags", "abmag")
+        in_magnitudes = isinstance(unit, u.MagUnit) or str(unit).lower() in _MAGNITUDE_NAMES
         if not in_magnitudes and (unit is not None or nanomaggies):
             flux = self.numbers(source, positive=True)
             if unit is not None and str(unit).lower() not in _NANOMAGGY_NAMES:
@@ -107,9 +108,7 @@ class Reader:
 
     def arcseconds(self, source: Source) -> Array:
         unit = self.columns.unit(source.column)
-        pixel_vector = (
-            source.element is not None and fold_name(source.column) in names.PIXEL_VECTORS
-        )
+        pixel_vector = source.element is not None and name_key(source.column) in names.PIXEL_VECTORS
         factor = 1.0
         if str(unit).lower() in ("pix", "pixel", "pixels") or (unit is None and pixel_vector):
             factor = names.ARCSEC_PER_PIXEL

@@ -88,7 +88,10 @@ def test_folds_are_stratified_or_keep_groups_whole():
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_a_single_precision_sentinel_is_in_no_group(dtype):
     column = np.array([1, 2, 99.99], np.float32).astype(dtype)
-    assert group_rows(column, "mag", None).labels["mag"].tolist() == [1, 2]
+    assert group_rows(column, "mag", None, np.ones(len(column), bool)).labels["mag"].tolist() == [
+        1,
+        2,
+    ]
 
 
 @pytest.mark.parametrize("folds", [1, 10**6, 2.5, "nope"])
@@ -206,6 +209,11 @@ class TestFractions:
             == expected["redshift", "n"].as_array().tolist()
         )
         np.testing.assert_allclose(found["fraction"], expected["fraction"], atol=1e-4)
+
+    def test_a_count_of_bins_spans_the_typed_rows(self, galaxies):
+        galaxies["redshift"][0] = 3
+        binned = morphnet.type_fractions(morphnet.classify(galaxies), by="redshift", bins=3)
+        assert binned["redshift_max"].max() == galaxies["redshift"][1:].max()
 
     def test_a_lost_prior_is_said(self, galaxies):
         typed = morphnet.classify(galaxies, prefix="nn_")

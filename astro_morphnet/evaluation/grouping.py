@@ -58,8 +58,11 @@ class Groups:
         return table
 
 
-def group_rows(column: Any, name: str, bins: Any) -> Groups:
-    """Group by value or by bins. Rows with no value, or outside the bins, are in no group."""
+def group_rows(column: Any, name: str, bins: Any, typed: Array) -> Groups:
+    """Group by value or by bins. Rows with no value, or outside the bins, are in no group.
+
+    A count of bins spans the ``typed`` rows, or a few quasars would put all galaxies in one.
+    """
     values, missing = _known(column)
     known = np.flatnonzero(~missing)
     values = values[known]
@@ -67,7 +70,8 @@ def group_rows(column: Any, name: str, bins: Any) -> Groups:
     if bins is None and (values.dtype.kind != "f" or len(distinct) <= MAX_DISCRETE):
         labels = {name: distinct}
     else:
-        edges = _edges(values, name, 10 if bins is None else bins, getattr(column, "unit", None))
+        spanned = values[typed[known]] if typed[known].any() else values
+        edges = _edges(spanned, name, 10 if bins is None else bins, getattr(column, "unit", None))
         # As in numpy.histogram, the last bin includes its upper edge.
         index = np.searchsorted(edges, values, side="right") - 1 - (values == edges[-1])
         centres = (edges[:-1] + edges[1:]) / 2

@@ -131,7 +131,7 @@ class Evaluation:
         table = self.predictions
         if by not in table.colnames:
             table, by = self.table, column_name(self.table, by, "the residuals")
-        groups = group_rows(table[by][np.isfinite(self.labels)], by, bins)
+        groups = group_rows(table[by][np.isfinite(self.labels)], by, bins, self.scorer.typed)
         rows = []
         for members in groups.rows:
             counts = np.bincount(members, minlength=len(self._once)).astype(float)

@@ -28,7 +28,7 @@ def _fractions(table: Table, axes: Axes) -> None:
     if not is_numeric:
         groups = list(dict.fromkeys(x.tolist()))
         x = np.array([groups.index(value) for value in x.tolist()])
-        axes.set_xticks(range(len(groups)), map(literal, groups))
+        axes.set_xticks(range(len(groups)), map(literal, groups), rotation=90 * (len(groups) > 6))
         axes.margins(x=0.15)
     lines, colours = [], PALETTE[::3] if len(classes) == 2 else PALETTE  # early red, late blue
     style: dict[str, Any] = {"fmt": "o-" if is_numeric else "o", "ms": 3, "lw": 1, "capsize": 2}

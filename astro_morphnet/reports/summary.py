@@ -205,6 +205,8 @@ def _listing(table: Table) -> Summary:
     elif "behind" in names:
         score = "accuracy" if np.isnan(table["rms"]).all() else "rms"
         names = [names[0], score, "untyped", "loss", "behind", "behind_low", "behind_high"]
+    elif "fraction" in names and f"{names[0]}_min" in names:
+        names = names[1:]  # a bin's edges say enough, and the rest then fits a terminal
     elif _LISTED.isdisjoint(names):
         raise OptionError("There is nothing to report on this table. Classify it first.")
     summary.add("", names, table.iterrows(*names))

@@ -60,13 +60,13 @@ def type_fractions(
     table = results.table
     if by is None and bins is not None:
         raise OptionError("bins needs by, the column to bin.")
+    probabilities, weights = results.probabilities(), _weights(table, weights)
+    is_typed = np.isfinite(probabilities.sum(axis=0))
     groups, fed_the_model = Groups([np.arange(len(table))], {}), False
     if by is not None:
         by, values, fed_the_model = _divider(results, by)
-        groups = group_rows(values, by, bins)
+        groups = group_rows(values, by, bins, is_typed)
     prior, sums = _choose_prior(prior, results, fed_the_model), _sums(results.classes, classes)
-    probabilities, weights = results.probabilities(), _weights(table, weights)
-    is_typed = np.isfinite(probabilities.sum(axis=0))
     usable = is_typed & (weights > 0)
     assumed = None if prior == "model" else results.priors()
     fractions = Fractions(results.classes, probabilities, weights, assumed)

@@ -18,6 +18,7 @@ from .ecsv import yaml_safe
 from .notes import NOTES_KEY, Notes, restore
 
 __all__ = [
+    "nulls_in_footer",
     "open_writer",
     "read_parquet",
     "schema_of",
@@ -35,16 +36,36 @@ def read_parquet(content: bytes) -> Table:
     """Read a file from astropy with its meta, or one from any other program with its nulls."""
     if not content.endswith(b"PAR1"):
         raise ValueError("it is cut short. Fetch it again")
-    stored = parquet.ParquetFile(pa.BufferReader(content)).read()
-    from_astropy = b"table_meta_yaml" in (stored.schema.metadata or {})
+    file = parquet.ParquetFile(pa.BufferReader(content))
     # astropy's reader turns integers with nulls into floats.
-    if from_astropy and not any(column.null_count for column in stored.columns):
+    if b"table_meta_yaml" in (file.schema_arrow.metadata or {}) and not _has_nulls(file):
         table = Table.read(BytesIO(content), format="parquet")
         if notes := table.meta.pop(NOTES_KEY, None):
             restore(table, notes)
         return table
+    stored = file.read()
     columns = [make_column(*values_and_mask(each.combine_chunks())) for each in stored.columns]
     return Table(columns, names=unique_names(stored.column_names), copy=False)
+
+
+def _has_nulls(file: Any) -> bool:
+    with_nulls, unsure = nulls_in_footer(file.metadata, file.schema_arrow)
+    return bool(with_nulls) or any(column.null_count for column in file.read(unsure).columns)
+
+
+def nulls_in_footer(footer: Any, schema: Any) -> tuple[set[str], list[str]]:
+    """Name the columns that have nulls, and those that must be read to know, or to know a shape."""
+    leaves = {footer.schema.column(index).path: index for index in range(footer.num_columns)}
+    groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
+    with_nulls, unsure = set(), []
+    for field in schema:
+        is_flat = not pa.types.is_nested(field.type)
+        found = [group.column(leaves[field.name]).statistics for group in groups if is_flat]
+        if not is_flat or not all(each is not None and each.has_null_count for each in found):
+            unsure.append(field.name)
+        elif any(each.null_count for each in found):
+            with_nulls.add(field.name)
+    return with_nulls, unsure
 
 
 def values_and_mask(array: Any, *, writable: bool = True) -> tuple[Array, Array]:

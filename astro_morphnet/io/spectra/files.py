@@ -64,6 +64,8 @@ def open_spectra(path: Path) -> list[Entry]:
 
 def _recognise(path: Path) -> list[Entry]:
     content = _content(path, _PEEK_BYTES)
+    if format_in(content) in ("parquet", "npy"):
+        return []
     if not _is_fits(content):
         return open_spectra(path) if holds_spectrum(_as_text(content[:_PEEK_TEXT])) else []
     hdus = _hdus(content)

@@ -14,7 +14,14 @@ from pyarrow import parquet
 
 from ...arrays import Array
 from ..columns import blanked, plain_values
-from ..parquet import open_writer, schema_of, stored_columns, to_arrow, values_and_mask
+from ..parquet import (
+    nulls_in_footer,
+    open_writer,
+    schema_of,
+    stored_columns,
+    to_arrow,
+    values_and_mask,
+)
 from ..reading import read_content
 from .chunks import Chunk, Source, chunk_rows, specimen
 
@@ -42,7 +49,7 @@ def parquet_source(path: Path) -> Source | None:
     if len(set(stored)) < len(stored):
         return None
     step = chunk_rows(len(stored), sample.nbytes / len(sample))
-    with_nulls, unsure = _nulls_in_footer(footer, sample.schema)
+    with_nulls, unsure = nulls_in_footer(footer, sample.schema)
     shapes = set()
     for batch in batches(step, unsure) if unsure else ():
         for name, array in zip(batch.column_names, batch.columns, strict=True):
@@ -79,21 +86,6 @@ def parquet_source(path: Path) -> Source | None:
 
 def _cells(array: Any) -> tuple[Array, Array]:
     return plain_values(*values_and_mask(array, writable=False))
-
-
-def _nulls_in_footer(footer: Any, schema: Any) -> tuple[set[str], list[str]]:
-    """Name the columns that have nulls, and those that must be read to know, or to know a shape."""
-    leaves = {footer.schema.column(index).path: index for index in range(footer.num_columns)}
-    groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
-    with_nulls, unsure = set(), []
-    for field in schema:
-        is_flat = not pa.types.is_nested(field.type)
-        found = [group.column(leaves[field.name]).statistics for group in groups if is_flat]
-        if not is_flat or not all(each is not None and each.has_null_count for each in found):
-            unsure.append(field.name)
-        elif any(each.null_count for each in found):
-            with_nulls.add(field.name)
-    return with_nulls, unsure
 
 
 class ParquetSink:

@@ -19,4 +19,4 @@ def test_a_map_of_pictures_finds_the_hubble_sequence(shared_data, tmp_path):
     assert 0.63 < metrics["coverage"] < 0.75
     placed = morphnet.classify(rings, morphnet.train(rings, None, **options))
     placed = placed[(placed["T"] <= 10) & ~placed["som_x"].mask]
-    assert np.abs(spearmanr(placed["som_x"], placed["T"])[0]) > 0.6
+    assert np.abs(spearmanr(placed["som_x"].tolist(), placed["T"].tolist())[0]) > 0.6

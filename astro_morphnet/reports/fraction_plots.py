@@ -35,7 +35,7 @@ def _fractions(table: Table, axes: Axes) -> None:
     for index, name in enumerate(classes):
         rows, colour = table["class"] == name, colours[index % len(colours)]
         fraction, low, high = (np.asarray(table[column][rows]) for column in _COLUMNS[1:4])
-        errors = fraction - low, high - fraction
+        errors = np.array([fraction - low, high - fraction])
         lines.append(axes.errorbar(x[rows], fraction, errors, color=colour, **style))
     if by != "class" and len(classes) <= len(PALETTE):
         place: dict[str, Any] = {"loc": "lower center", "bbox_to_anchor": (0.5, 1), "ncols": 3}

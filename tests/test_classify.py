@@ -229,3 +229,8 @@ def test_astropys_redshift_unit_is_a_redshift(galaxies):
     expected = morphnet.classify(galaxies)["t_type"]
     galaxies["redshift"].unit = redshift
     assert (morphnet.classify(galaxies)["t_type"] == expected).all()
+
+
+def test_a_word_is_not_split_to_match_an_alias(galaxies):
+    galaxies["imager"] = "MegaCam"
+    assert morphnet.classify(galaxies).meta["MNMODEL"] == "catalogue"

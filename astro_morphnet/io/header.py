@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from astropy.units import UnrecognizedUnit
 
+from ..tables import BLANKS
 from .columns import parse_unit
 
 __all__ = ["Header", "find_header"]
@@ -126,7 +127,8 @@ def _commented_names(
 
 
 def _as_units(row: list[str]) -> list[str]:
-    return [re.sub(r"^[\[(](.*)[\])]$", r"\1", cell).strip("-") for cell in row]
+    bare = (re.sub(r"^[\[(](.*)[\])]$", r"\1", cell).strip("-") for cell in row)
+    return ["" if unit.lower() in BLANKS else unit for unit in bare]
 
 
 def _is_unit(cell: str) -> bool:

@@ -12,7 +12,6 @@ from ..checks import refuse_unknown
 from ..errors import NoInputsError, OptionError
 from ..flags import Flag
 from ..plugin import Columns, Features, registry
-from ..plugin.columns import name_key
 from .merging import PLAIN, combine, concatenate
 from .plain import array_width, plain_column, plain_features
 
@@ -23,7 +22,7 @@ class _Watched(Columns):
         return super().has(*aliases)
 
     def looked_for(self) -> set[str]:
-        return {name for alias in self._asked for name in self._by_name.get(name_key(alias), ())}
+        return {name for alias in self._asked for name in self._named(alias)}
 
 
 @dataclass(frozen=True)

@@ -67,8 +67,7 @@ class Columns:
         key = fold_name(alias.removeprefix("="))
         if self.is_mapped(alias):
             return self.mapped[key]
-        matches = self._by_name.get(name_key(key), [])
-        matches = [name for name in matches if fold_name(name) == key] or matches
+        matches = self._named(key)
         if alias.startswith("="):
             matches = [name for name in matches if name == alias[1:]]
         if len(matches) > 1:
@@ -86,7 +85,13 @@ class Columns:
 
     def has(self, *aliases: str) -> bool:
         """Whether any column that the user has not mapped goes by one of these names."""
-        return any(name_key(alias) in self._by_name for alias in aliases)
+        return any(map(self._named, aliases))
+
+    def _named(self, alias: str) -> list[str]:
+        """A name may add separators to the alias but not lack any: an imager is no image_r."""
+        alike = self._by_name.get(name_key(alias), [])
+        exact = [name for name in alike if fold_name(name) == alias]
+        return exact or [name for name in alike if fold_name(name).count("_") >= alias.count("_")]
 
     def unused_keys(self) -> list[str]:
         """The keys of the mapping that nothing has looked for."""

@@ -233,7 +233,7 @@ def test_a_very_wide_csv_reads_back(tmp_path):
 @pytest.mark.parametrize(
     "top",
     [
-        "id,r50,name\n,arcmin,\n",
+        "id,r50,name\nnone,arcmin,\n",
         "id,r50,name\n-,[arcmin],text\n--,-------,----\n",
         "# id,r50,name\n# -,(arcmin),-\n",
         "My galaxies\n\n# id,r50,name\n# ,arcmin,\n",

@@ -16,6 +16,8 @@ PSEUDO_COUNT, PSEUDO_SHARE = 5.0, 0.05
 #: which the fit would magnify. So the correction fades in, and is half applied at this departure.
 TOLERANCE = 0.11
 _SIGMAS = 1.96
+#: The columns of a table of fractions, after any that describe its groups.
+COLUMNS = ["class", "fraction", "low", "high", "n", "untyped"]
 
 #: How much commoner each side is than in training, and the covariance of the logarithms.
 Mix = tuple[Array, Array]

@@ -23,7 +23,7 @@ from .images.files import IMAGE_NAME
 from .npy import read_npy
 from .vizier import read_vizier
 
-__all__ = ["anchor_paths", "local_path", "read", "read_content"]
+__all__ = ["anchor_paths", "local_path", "read", "read_content", "read_table_file"]
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -59,7 +59,7 @@ def read(path: Paths, *, table: int | str | None = None) -> Table:
     ReadError
         If a file is absent, damaged or ambiguous, unless it is one image or spectrum of several.
     """
-    read_table = functools.partial(_read_table, choice=table)
+    read_table = functools.partial(read_table_file, choice=table)
     if not isinstance(path, str | os.PathLike):
         with reported_as(ReadError, "read the files"):
             return read_files([local_path(item) for item in path], read_table, table is None)
@@ -78,7 +78,8 @@ def local_path(path: str | os.PathLike[str]) -> Path:
         return Path(path).expanduser().absolute()
 
 
-def _read_table(file: Path, choice: Choice, name: object = None) -> Table:
+def read_table_file(file: Path, choice: Choice, name: object = None) -> Table:
+    """Read a file that is known to hold no image or spectrum."""
     with reported_as(ReadError, f"read {name or file}"):
         if is_cds(file):
             result = plain_table(read_cds(file, choice))

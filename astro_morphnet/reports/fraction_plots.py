@@ -8,14 +8,13 @@ import numpy as np
 from astropy.table import Table
 from matplotlib.axes import Axes
 
+from ..evaluation.fractions import COLUMNS
 from .content import literal
 from .shading import PALETTE
 
-_COLUMNS = ["class", "fraction", "low", "high", "n", "untyped"]
-
 
 def fraction_panels(subject: Any) -> dict[str, Callable[[Axes], None]]:
-    if isinstance(subject, Table) and len(subject) and subject.colnames[-6:] == _COLUMNS:
+    if isinstance(subject, Table) and len(subject) and subject.colnames[-6:] == COLUMNS:
         return {"fractions": functools.partial(_fractions, subject)}
     return {}
 
@@ -34,7 +33,7 @@ def _fractions(table: Table, axes: Axes) -> None:
     style: dict[str, Any] = {"fmt": "o-" if is_numeric else "o", "ms": 3, "lw": 1, "capsize": 2}
     for index, name in enumerate(classes):
         rows, colour = table["class"] == name, colours[index % len(colours)]
-        fraction, low, high = (np.asarray(table[column][rows]) for column in _COLUMNS[1:4])
+        fraction, low, high = (np.asarray(table[column][rows]) for column in COLUMNS[1:4])
         errors = np.array([fraction - low, high - fraction])
         lines.append(axes.errorbar(x[rows], fraction, errors, color=colour, **style))
     if by != "class" and len(classes) <= len(PALETTE):

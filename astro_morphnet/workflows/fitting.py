@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from astropy.table import Table
 
-from ..arrays import Array, Progress
+from ..arrays import Array, Progress, finite_rows
 from ..errors import OptionError, TrainingError
 from ..flags import MASKING
 from ..io import as_table
@@ -167,7 +167,7 @@ class Study:
     ) -> tuple[dict[str, Any], dict[str, Any]]:
         """Give the Model's attributes that make its errors honest, and its scores."""
         weights = self.learner.outcome_weights(labels[np.isfinite(labels)])
-        known = np.isfinite(held_out).reshape(len(labels), -1).all(axis=1)
+        known = finite_rows(held_out)
         output, types = held_out[known], labels[known]
         calibration = Calibration.fit(output, types, self.scheme, weights)
         probe = Probe(backend, calibration, self.scheme, scaler, batch)

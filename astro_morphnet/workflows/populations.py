@@ -9,7 +9,7 @@ from astropy.table import Table
 
 from ..arrays import Array
 from ..errors import MorphnetWarning, OptionError
-from ..evaluation.fractions import Fractions
+from ..evaluation.fractions import COLUMNS, Fractions
 from ..evaluation.grouping import Groups, group_rows
 from ..io import as_table
 from ..model.typed import TypedTable
@@ -80,7 +80,7 @@ def type_fractions(
         lines += [(*line, *counts) for line in zip(sums, *estimates, strict=True)]
     result = Table(
         rows=lines or None,
-        names=("class", "fraction", "low", "high", "n", "untyped"),
+        names=COLUMNS,
         dtype=(str, float, float, float, int, int),
         meta={"MNPRIOR": prior},
     )

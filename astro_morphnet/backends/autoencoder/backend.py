@@ -5,12 +5,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ...arrays import Array, Progress, State
+from ...arrays import Array, Progress, State, finite_rows
 from ...blocks import row_blocks
 from ...plugin import Output
 from .. import clustering
 from ..mlp import MLP
-from ..mlp.backend import check_size, fit_labelled, labelled_rows, watched_features
+from ..mlp.backend import check_size, fit_labelled, watched_features
 from ..mlp.options import Options
 from ..mlp.problem import Problem
 from .network import Bottleneck
@@ -86,7 +86,7 @@ class Autoencoder:
         )
         self.summary["clusters"] = len(self.centres)
         if y is not None:
-            known = labelled_rows(y)
+            known = finite_rows(y)
             latent = self._latent(self._through(x[known])[0]) / self.spreads
             self.reader, self.held_out = fit_labelled(
                 latent, y, weights, seed=seed, progress=progress, hide=0

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ...arrays import Array, Progress, State
+from ...arrays import Array, Progress, State, finite_rows
 from ...blocks import row_blocks
 from ...errors import OptionError
 from .network import Network, scale_targets
@@ -92,13 +92,9 @@ class MLP:
         return export(self.network, self.parameters, self.scale)
 
 
-def labelled_rows(y: Array) -> Array:
-    return np.asarray(np.isfinite(y).reshape(len(y), -1).all(axis=1))
-
-
 def fit_labelled(x: Array, y: Array, weights: Array, **options: Any) -> tuple[MLP, Array]:
-    """Fit to the `labelled_rows`, which alone ``x`` holds; give held-out output for all of y."""
-    known, network, held_out = labelled_rows(y), MLP(), np.full(y.shape, np.nan)
+    """Fit to the rows with a label, which alone ``x`` holds; give held-out output for all."""
+    known, network, held_out = finite_rows(y), MLP(), np.full(y.shape, np.nan)
     network.fit(x, y[known], weights=weights[known] / weights[known].mean(), **options)
     held_out[known] = network.held_out
     return network, held_out

@@ -4,12 +4,12 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ...arrays import Array, Progress, State
+from ...arrays import Array, Progress, State, finite_rows
 from ...checks import require, require_count
 from ...errors import OptionError
 from ...plugin import Output
 from ..mlp import MLP
-from ..mlp.backend import fit_labelled, labelled_rows
+from ..mlp.backend import fit_labelled
 from .components import Components, Projection
 from .fitting import blocks, fit_components
 from .parts import Part, array_columns
@@ -82,7 +82,7 @@ class PCA:
         if y is None:
             progress(1, 1)
             return
-        inputs, options = self.inputs(x, variance)[labelled_rows(y)], _NETWORK_OPTIONS | options
+        inputs, options = self.inputs(x, variance)[finite_rows(y)], _NETWORK_OPTIONS | options
         self.network, self.held_out = fit_labelled(
             inputs, y, weights, seed=seed, progress=progress, **options
         )

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from ...arrays import Array, Progress, State
+from ...arrays import Array, Progress, State, finite_rows
 from ...flags import Flag
 from ...plugin import Output
 from .. import clustering
@@ -86,7 +86,7 @@ class SOM:
     def _label(
         self, cells: Array, gaps: Array, y: Array, weights: Array, rng: np.random.Generator
     ) -> None:
-        known = np.isfinite(y).all(axis=1)
+        known = finite_rows(y)
         self.held_out = np.full(y.shape, np.nan, np.float32)
         self.probabilities, self.held_out[known], radius = label_cells(
             self.grid, cells[:, known], gaps[:, known], y[known], weights[known], rng

@@ -1,4 +1,4 @@
-"""Ellipses, and the mean light in rings."""
+"""Ellipses, boxes, and the mean light in rings."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 
-__all__ = ["Ellipse", "ring_means"]
+__all__ = ["Ellipse", "bounding_box", "ring_means"]
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,11 @@ class Ellipse:
         along, across = radius * np.cos(phase), self.ratio * radius * np.sin(phase)
         cos, sin = np.cos(self.angle), np.sin(self.angle)
         return self.x + along * cos - across * sin, self.y + along * sin + across * cos
+
+
+def bounding_box(mask: Array) -> tuple[slice, slice]:
+    rows, columns = (np.flatnonzero(mask.any(axis)) for axis in (1, 0))
+    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
 
 
 def ring_means(values: Array, radii: Array) -> Array:

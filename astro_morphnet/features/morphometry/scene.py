@@ -12,7 +12,7 @@ from ...io.images.cutting import FRAME_SIDE, galaxy_window
 from ...io.images.plane import WHOLE, Plane
 from ..image.padding import padding
 from .detection import THRESHOLD, central_source, find_centre, grown, neighbours
-from .geometry import Ellipse
+from .geometry import Ellipse, bounding_box
 from .sky import clipped, first_guess, sky_plane
 
 __all__ = ["Scene", "find_scene"]
@@ -37,8 +37,6 @@ class Scene:
         Masks. ``source`` is the galaxy's detected light.
     outline
         The galaxy's nucleus, and the shape of ``source``.
-    origin
-        The stamp's (x, y) of the first pixel.
     """
 
     light: Array
@@ -50,7 +48,6 @@ class Scene:
     source: Array
     sky: Array
     outline: Ellipse
-    origin: tuple[int, int]
     weight: Array | None
 
     @property
@@ -74,7 +71,7 @@ def find_scene(stamp: Stamp) -> Scene:
 
     labels, _ = ndimage.label(smooth > THRESHOLD, np.ones((3, 3)))
     source = labels == central_source(labels, x, y)
-    box = _box(source)
+    box = bounding_box(source)
     left, top = box[1].start, box[0].start
     column, row = find_centre(smooth[box], source[box], x - left, y - top)
     others = (labels > 0) & ~source
@@ -101,7 +98,7 @@ def find_scene(stamp: Stamp) -> Scene:
     light, smooth = np.where(bad, 0, light - plane), smooth - plane
     noise = float(np.sqrt(np.mean(np.minimum(light[sky] ** 2, (4 * noise) ** 2))))
     weight = None if stamp.weight is None else stamp.weight[window]
-    return Scene(light, smooth, noise, unit, bad, others, source, sky, outline, origin, weight)
+    return Scene(light, smooth, noise, unit, bad, others, source, sky, outline, weight)
 
 
 def _smoothed(light: Array, bad: Array) -> Array:
@@ -123,11 +120,6 @@ def _blurred(image: Array) -> Array:
         image = image[1:] + image[:-1]
         image = image[:, 1:] + image[:, :-1]
     return image / 256
-
-
-def _box(mask: Array) -> tuple[slice, slice]:
-    rows, columns = (np.flatnonzero(mask.any(axis)) for axis in (1, 0))
-    return slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
 
 
 def _outermost(free: Array, outline: Ellipse, area: int) -> Array:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...arrays import Array
+from .geometry import bounding_box
 
 __all__ = ["clipped", "first_guess", "sky_plane"]
 
@@ -25,8 +26,8 @@ def clipped(values: Array) -> tuple[float, float]:
 
 def first_guess(pixels: Array, good: Array) -> tuple[Array, float]:
     """Give the image less its sky, and the noise, going by the outer pixels alone."""
-    rows, columns = (np.flatnonzero(good.any(axis)) for axis in (1, 0))
-    top, bottom, left, right = rows[0], rows[-1] + 1, columns[0], columns[-1] + 1
+    rows, columns = bounding_box(good)
+    top, bottom, left, right = rows.start, rows.stop, columns.start, columns.stop
     width = max(min(bottom - top, right - left) // 16, 2)
     border = good.copy()
     border[top + width : bottom - width, left + width : right - width] = False

@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import OptionError
 from .plane import Plane
 
-__all__ = ["Bands", "band_name", "choose_bands", "parse_bands"]
+__all__ = ["Bands", "band_name", "choose_bands", "has_bands_last", "parse_bands"]
 
 #: Names, or positions from 0.
 Bands = tuple[str, ...] | tuple[int, ...]
@@ -17,6 +17,8 @@ Bands = tuple[str, ...] | tuple[int, ...]
 _BLUE_TO_RED = ("fuv", "nuv", "u", "b", "g", "v", "r", "i", "z", "y", "j", "h", "k", "ks")
 #: The nearest to g, r and i come first.
 _PREFERRED = ("r", "g", "i", "z", "v", "b", "y", "u", "j", "h", "k", "ks", "nuv", "fuv")
+#: An axis no longer than this counts bands, not pixels.
+_MOST_BANDS = 7
 
 
 def parse_bands(bands: Any) -> Bands:
@@ -40,6 +42,10 @@ def band_name(text: Any) -> str:
     """Find the band in a filter's name, such as ``HSC-G`` or ``r.00000``; else give ""."""
     words = re.split(r"[^a-z0-9]+", str(text).lower())
     return next((word for word in words if word in _BLUE_TO_RED), "")
+
+
+def has_bands_last(shape: tuple[int, ...]) -> bool:
+    return len(shape) == 3 and shape[2] <= _MOST_BANDS < shape[0]
 
 
 def choose_bands(planes: Sequence[Plane], bands: Bands) -> list[Plane]:

@@ -10,7 +10,7 @@ import numpy as np
 from astropy.io import fits
 
 from ...arrays import Array
-from .bands import band_name
+from .bands import band_name, has_bands_last
 from .plane import Plane, Window
 
 __all__ = ["Hdu", "fits_planes", "is_image", "science_hdus"]
@@ -86,7 +86,7 @@ def _planes(hdu: Any, primary: Any) -> list[Plane]:
     header, shape = hdu.header, hdu.shape
     # Tiles are decompressed only where they are read, and anything else is memory-mapped.
     data = hdu.section if isinstance(hdu, fits.CompImageHDU) else hdu.data
-    if len(shape) == 3 and shape[2] < 8 <= shape[0]:  # saved with its bands last
+    if has_bands_last(shape):
         data = np.moveaxis(hdu.data, 2, 0)
         shape = data.shape
     count = math.prod(shape[:-2])

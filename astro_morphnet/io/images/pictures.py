@@ -8,14 +8,13 @@ import numpy as np
 from ...arrays import Array
 from ...flags import Flag
 from ...tables import unmask
+from .bands import has_bands_last
 from .plane import Plane
 from .stamp import MAX_SIDE, BadImage, check_size
 
 __all__ = ["PICTURE_SIGNATURES", "array_planes", "picture_planes"]
 
 PICTURE_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
-#: An axis no longer than this counts bands, not pixels.
-_MOST_BANDS = 7
 
 
 def picture_planes(path: Path) -> list[Plane]:
@@ -49,7 +48,7 @@ def array_planes(cell: Any, measured: bool = False) -> list[Plane]:
         )
     if values.ndim == 2:
         values, mask = values[None], mask[None]
-    bands_last = values.shape[2] <= _MOST_BANDS < values.shape[0]
+    bands_last = has_bands_last(values.shape)
     if bands_last:
         values, mask = np.moveaxis(values, 2, 0), np.moveaxis(mask, 2, 0)
     check_size(*values.shape[1:])

@@ -11,7 +11,7 @@ from ..choice import Choice
 from ..columns import plain_table
 from ..failures import reported_as
 from ..gathering import object_rows, stack_tables
-from ..reading import local_path, read
+from ..reading import local_path, read_table_file
 from .chunks import Chunk, Map, Source, as_chunk, has_plain_columns, masked_in
 from .opening import is_large, open_source
 
@@ -50,10 +50,10 @@ def _whole(path: str | os.PathLike[str], choice: Choice) -> Source:
     """A file that has no stream is read again when its turn comes, so that one is held at once."""
 
     def chunks() -> Iterator[Chunk]:
-        if len(table := read(path, table=choice)):
+        if len(table := read_table_file(local_path(path), choice, path)):
             yield as_chunk(table.columns)
 
-    table = read(path, table=choice)
+    table = read_table_file(local_path(path), choice, path)
     masked = masked_in([as_chunk(table.columns)]) if has_plain_columns(table) else set()
     return Source(table[:0].copy(), len(table), chunks, lambda: masked)
 

@@ -17,9 +17,9 @@ from astroquery.hips2fits import conf, hips2fitsClass
 from ..arrays import Array, Progress
 from ..errors import OptionError
 from ..plugin import Columns
-from ..plugin.joining import COUNT, align, beside, recorded
-from ..plugin.positions import arcseconds
-from ..plugin.targets import ROW, Targets
+from ..sky.joining import COUNT, align, beside, recorded
+from ..sky.positions import arcseconds
+from ..sky.targets import ROW, Targets
 from ..tables import column_name
 from . import simbad
 from .downloads import Download, download, make_folder

@@ -8,8 +8,8 @@ from astropy.table import Table
 from astroquery.ipac.ned import NedClass
 
 from ..arrays import Progress
-from ..plugin.joining import align, beside, recorded
-from ..plugin.targets import ROW, Targets
+from ..sky.joining import align, beside, recorded
+from ..sky.targets import ROW, Targets
 from .replies import Field, conform, read_vo_table
 from .service import Connection, Service
 

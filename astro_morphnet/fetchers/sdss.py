@@ -11,9 +11,9 @@ from ..arrays import Progress
 from ..config import conf
 from ..errors import ColumnError, OptionError
 from ..io.columns import mask_of, with_values
-from ..plugin.joining import DISTANCE, add_distance, recorded
-from ..plugin.positions import search_radius
-from ..plugin.targets import ROW, Targets
+from ..sky.joining import DISTANCE, add_distance, recorded
+from ..sky.positions import search_radius
+from ..sky.targets import ROW, Targets
 from ..tables import fold_name
 from . import simbad
 from .replies import Field

@@ -13,10 +13,10 @@ from ..arrays import Progress
 from ..errors import LabelError
 from ..io.columns import make_column, mask_of
 from ..io.votable import write_votable
-from ..plugin.joining import add_distance, align, beside, recorded
-from ..plugin.positions import search_radius
-from ..plugin.targets import ROW, Targets
 from ..schemes.spelling import parse_type
+from ..sky.joining import add_distance, align, beside, recorded
+from ..sky.positions import search_radius
+from ..sky.targets import ROW, Targets
 from .replies import Field, check_among, conform, read_vo_table
 from .service import Connection, Service
 

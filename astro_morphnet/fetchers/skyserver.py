@@ -12,9 +12,9 @@ from ..arrays import Progress
 from ..errors import OptionError
 from ..io.columns import mask_of, with_values
 from ..io.delimited import read_delimited
-from ..plugin.joining import COUNT, add_distance, align, beside
-from ..plugin.positions import search_radius
-from ..plugin.targets import ROW, Targets
+from ..sky.joining import COUNT, add_distance, align, beside
+from ..sky.positions import search_radius
+from ..sky.targets import ROW, Targets
 from . import simbad
 from .replies import Field, check_among, conform
 from .service import BusyError, Connection, Service, excerpt

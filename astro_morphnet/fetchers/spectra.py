@@ -11,8 +11,8 @@ from astroquery.sdss import SDSSClass
 
 from ..arrays import Progress
 from ..config import conf
-from ..plugin.joining import recorded
-from ..plugin.targets import Targets
+from ..sky.joining import recorded
+from ..sky.targets import Targets
 from .downloads import Download, download, make_folder
 from .replies import Field, read_fits_reply
 from .service import Connection, Service

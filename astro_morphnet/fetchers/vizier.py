@@ -12,9 +12,9 @@ from astroquery.vizier import VizierClass, conf
 
 from ..arrays import Progress
 from ..errors import OptionError
-from ..plugin.joining import DISTANCE, align, beside, distance_column, recorded
-from ..plugin.positions import search_radius
-from ..plugin.targets import ROW, Targets
+from ..sky.joining import DISTANCE, align, beside, distance_column, recorded
+from ..sky.positions import search_radius
+from ..sky.targets import ROW, Targets
 from . import simbad
 from .replies import Field, check_among, conform, read_vo_reply
 from .service import Connection, Service

@@ -2,13 +2,13 @@
 
 from ..arrays import Array, Progress, State
 from ..io import atomic_output
-from .columns import Columns
+from ..sky.joining import add_distance, align, beside, recorded
+from ..sky.positions import Positions, search_radius
+from ..sky.targets import ROW, Targets
+from ..table_view import Columns
 from .hooks import hookimpl
 from .importing import keeping_random_state
-from .joining import add_distance, align, beside, recorded
-from .positions import Positions, search_radius
 from .protocols import Backend, Extractor, Features, Fetcher, Output, Report
-from .targets import ROW, Targets
 
 __all__ = [
     "ROW",

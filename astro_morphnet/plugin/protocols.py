@@ -8,7 +8,7 @@ from typing import Any, Protocol, Self
 from astropy.table import Table
 
 from ..arrays import Array, Progress, State
-from .columns import Columns
+from ..table_view import Columns
 
 
 @dataclass

@@ -10,7 +10,7 @@ from ...arrays import Array
 from ...errors import ColumnError
 from ...flags import Flag
 from ...plugin import Columns
-from ...plugin.columns import name_key
+from ...table_view import name_key
 from . import names
 from .redshift import as_redshift
 

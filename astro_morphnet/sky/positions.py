@@ -12,8 +12,8 @@ from astropy.utils.exceptions import AstropyWarning
 from ..arrays import Array
 from ..errors import ColumnError, MorphnetWarning, OptionError
 from ..io.columns import decode
+from ..table_view import Columns
 from ..tables import BLANKS, unmask
-from .columns import Columns
 
 _PAIRS = (
     *(("ra", "dec"), ("ra", "de"), ("ra", "decl"), ("_raj2000", "_dej2000")),

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from ..arrays import Array
-from ..errors import ColumnError, OptionError
-from ..io.columns import decode, parse_unit
-from ..tables import BLANKS, column_name, fold_name, is_placeholder, unmask
+from .arrays import Array
+from .errors import ColumnError, OptionError
+from .io.columns import decode, parse_unit
+from .tables import BLANKS, column_name, fold_name, is_placeholder, unmask
 
 #: A unit that ends a name, as in "R50 (arcmin)". Others could be anything, as in "g (AB)".
 _NAMED_UNIT = re.compile(

@@ -12,8 +12,8 @@ from ..arrays import Array
 from ..errors import ColumnError, OptionError
 from ..io import as_table
 from ..io.columns import make_column
+from ..table_view import Columns
 from ..tables import BLANKS, listing, unmask
-from .columns import Columns
 from .positions import Positions, cell_texts, icrs_degrees, split_position
 
 #: The column that ties a request or a reply to its row of the targets.

@@ -1,0 +1,1 @@
+"""Sky positions, the targets of a query, and matching one table to another."""

@@ -28,7 +28,7 @@ from .workflows.clusters import cluster_types
 from .workflows.comparisons import compare_models, feature_importance, search_features
 from .workflows.dispatch import fetch, plugins, report
 from .workflows.experts import compare_experts, consensus
-from .workflows.populations import type_fractions
+from .workflows.fractions import type_fractions
 from .workflows.streaming import classify_file
 from .workflows.training import cross_validate, evaluate, train
 

@@ -19,10 +19,10 @@ from ..workflows import (
     comparisons,
     dispatch,
     experts,
-    populations,
     streaming,
     training,
 )
+from ..workflows.fractions import type_fractions
 from .messages import printable, say
 from .running import keywords_of, report_kind, run_verb
 
@@ -67,7 +67,7 @@ def _tell(files: Table, *, quiet: bool) -> None:
 
 def fractions(chosen: Namespace) -> None:
     """Estimate class fractions from a typed table."""
-    run_verb(chosen, populations.type_fractions)
+    run_verb(chosen, type_fractions)
 
 
 def cluster_types(chosen: Namespace) -> None:

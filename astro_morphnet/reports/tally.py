@@ -1,6 +1,6 @@
 """The terminal report on a table that is never in memory whole."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
@@ -27,7 +27,7 @@ _ERROR_STEP, _ERROR_STEPS = 0.001, 30_000
 class Tally:
     """Sums over typed rows, by name. Those of two tables add up to those of both."""
 
-    sums: Counts
+    sums: Counts = field(default_factory=dict)
 
     @classmethod
     def of(cls, table: Table, prefix: str) -> Self:

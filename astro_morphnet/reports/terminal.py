@@ -13,6 +13,7 @@ from .classified import as_subject
 from .content import Section, Summary, is_number, show
 from .shading import shade
 from .summary import summarise
+from .tally import Tally
 
 BAR_WIDTH = 40
 
@@ -27,6 +28,14 @@ def make_report(result: Any, output: Path | None, *, overwrite: bool, **options:
         path.open("w", encoding="utf-8") as file,
     ):
         print_summary(summary, Console(file=file, width=80, color_system=None))
+
+
+def print_tally(tally: Tally, header: Any, prefix: str) -> None:
+    """Print the report on a table that was streamed; ``header`` is that table without rows."""
+    summary = tally.summary(header, prefix)
+    if {prefix + name for name in ("som_x", "cluster", "outlier_score")} & set(header.colnames):
+        summary.notes.append("For maps, clusters and outliers, report on the output file.")
+    print_summary(summary, Console())
 
 
 def print_summary(summary: Summary, console: Console) -> None:

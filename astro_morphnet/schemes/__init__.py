@@ -1,5 +1,6 @@
 """Type schemes, and conversions between them."""
 
+from .labels import SchemeLike, read_labels
 from .scheme import Scheme, choose_scheme
 from .spelling import parse_type
 from .stages import (
@@ -20,9 +21,11 @@ __all__ = [
     "STAGES",
     "STAGE_NAMES",
     "Scheme",
+    "SchemeLike",
     "choose_scheme",
     "class_index",
     "parse_type",
+    "read_labels",
     "shimasaku_to_t",
     "t_to_class",
     "t_to_hubble",

@@ -132,7 +132,13 @@ class StampLoader:
         psf = middle.psf if request.psf is None else self._companion(request.psf, middle)
         kernel = None if psf is None else _kernel(psf)
         scale = request.scale or pixel_scale(middle.header)
-        return Stamp(pixels, middle.linear, centre, scale, weight, kernel)
+        origin = window[1].start or 0, window[0].start or 0
+        bands = tuple(plane.band for plane in (planes if len(pixels) > 1 else [middle]))
+        named = str(middle.header.get("FILTER") or middle.header.get("BAND") or "")
+        positioned = bool(request.pixel or (request.sky and middle.wcs and request.sky()))
+        return Stamp(
+            pixels, middle.linear, centre, scale, weight, kernel, origin, bands, named, positioned
+        )
 
     def _mask(self, request: Request, image: Plane, window: Window) -> Array | None:
         if request.mask is not None:

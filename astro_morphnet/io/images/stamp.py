@@ -32,7 +32,16 @@ class Stamp:
     weight
         The relative inverse variance of the middle band, shaped (height, width).
     psf
-        The middle band's point-spread function, centred and summing to 1.
+        The middle band's point-spread function, on the stamp's pixels, centred and summing to 1.
+    origin
+        The (x, y) of the stamp's first pixel in the image that it was cut from. A stamp is never
+        binned, so adding this turns a place in the stamp into a place in the image.
+    bands
+        The name of each plane's band, such as ``"r"`` or ``"f814w"``; ``""`` where unknown.
+    filter
+        The middle band's filter as its header spells it, or ``""``.
+    positioned
+        Whether ``centre`` comes from the row's position. If not, it is the image's middle.
     """
 
     pixels: Array
@@ -41,6 +50,10 @@ class Stamp:
     scale: float | None = None
     weight: Array | None = None
     psf: Array | None = None
+    origin: tuple[int, int] = (0, 0)
+    bands: tuple[str, ...] = ()
+    filter: str = ""
+    positioned: bool = False
 
 
 class BadImage(MorphnetError):

@@ -1,12 +1,16 @@
+import json
+
 import numpy as np
 import pytest
-from astropy.table import vstack
+from astropy.table import Table, vstack
+from matplotlib.figure import Figure
 from simulate import simulate
 
 import astro_morphnet as morphnet
+from astro_morphnet.reports.plots import panels
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def typed():
     """Two samples with different mixes: one as in training, one with few early types."""
     usual, late = simulate(3000, seed=7), simulate(6000, seed=8)
@@ -15,18 +19,92 @@ def typed():
     # Colours alone leave the classes overlapping, so that the prior matters.
     kept = ["modelMag_g", "modelMag_r", "extinction_r", "T_simulated", "place"]
     table = vstack([usual, late])[kept]
-    model = morphnet.train(simulate(6000, seed=2)[kept[:-1]], "T_simulated")
+    model = morphnet.train(simulate(6000, seed=2)[kept[:-1]], "T_simulated", ensemble=1)
     return morphnet.classify(table, model)
 
 
-def test_each_groups_mix_is_recovered(typed):
+def made_up(p):
+    """A typed table of a user's own two classes, as it comes back from a CSV file."""
+    names = np.where(p > 0.5, "a", "b")
+    return Table({"p_a": p, "p_b": 1 - p, "morph_class": names, "morph_flags": 0 * p.astype(int)})
+
+
+@pytest.mark.parametrize("by", ["logS", "logM", "u_r"])
+def test_real_relations_are_not_exaggerated(shared_data, by):
+    table = morphnet.read(shared_data.parent / "cases" / "tables" / "ref_density.csv.gz")
+    typed = morphnet.classify(table)
+    typed["u_r"] = typed["modelMag_u"] - typed["modelMag_r"]
+    typed = typed[np.argsort(np.ma.filled(typed[by], -99))]
+    typed["sixth"] = np.arange(len(typed)) * 6 // len(typed)
+    early = morphnet.type_fractions(typed, by="sixth", classes="early-late")[::2]
+    experts = np.array([np.mean(typed["T"][typed["sixth"] == each] < 0.5) for each in range(6)])
+    assert np.abs(early["fraction"] - experts).mean() < 0.03
+    assert np.all((early["low"] < experts) & (experts < early["high"]))
+
+
+def test_the_default_is_the_plain_sum_for_rows_chosen_by_colour(galaxies):
+    red = morphnet.classify(galaxies[galaxies["modelMag_u"] - galaxies["modelMag_r"] > 2.4])
+    found = morphnet.type_fractions(red)
+    assert found["fraction"][1] == pytest.approx(red["p_S0"].mean())
+    assert morphnet.type_fractions(red, prior=None)["fraction"][1] == found["fraction"][1]
+
+
+def test_small_samples_are_covered_95_times_in_100():
+    """Sharp, calibrated probabilities of mean 0.3: sampling is nearly the whole error."""
+    table = made_up(np.random.default_rng(0).beta(0.06, 0.14, 40_000))
+    table["sample"] = np.arange(40_000) // 50
+    found = morphnet.type_fractions(table, by="sample")[::2]
+    assert 0.94 < np.mean((found["low"] < 0.3) & (found["high"] > 0.3)) < 0.99
+
+
+def test_the_systematic_error_stays_however_many_rows_there_are():
+    vague, certain = (
+        morphnet.type_fractions(made_up(np.tile(pair, 100_000)))[0]
+        for pair in ([0.1, 0.9], [0.0, 1.0])
+    )
+    assert vague["high"] - 0.5 == pytest.approx(1.96 * 0.7 * 0.09**2 / 0.25, abs=0.001)
+    assert certain["high"] - 0.5 == pytest.approx(1.96 * 0.5 / np.sqrt(200_000), rel=0.01)
+
+
+def test_small_probabilities_do_not_prove_that_a_class_is_there():
+    rare, common = morphnet.type_fractions(made_up(np.full(100, 0.01)))
+    assert (rare["low"], common["high"]) == (0, 1)
+
+
+@pytest.mark.parametrize("prior", ["model", "group", "sample"])
+def test_every_table_and_figure_names_the_prior(galaxies, prior, tmp_path, capsys):
+    found = morphnet.type_fractions(morphnet.classify(galaxies), by="redshift", prior=prior)
+    morphnet.write(found, tmp_path / "f.csv")
+    table, note = morphnet.read(tmp_path / "f.csv"), f"prior='{prior}'"
+    assert set(table["prior"]) == {prior} == {found.meta["MNPRIOR"]}
+    for kind in "terminal", "json":
+        morphnet.report(table, kind)
+        assert note in capsys.readouterr().out
+    morphnet.report(table, "html", tmp_path / "f.html")
+    assert note.replace("'", "&#x27;") in (tmp_path / "f.html").read_text()
+    panels(table)["fractions"](axes := Figure().subplots())
+    assert note in axes.texts[0].get_text()
+
+
+def test_a_typed_tables_report_gives_the_default_fractions(galaxies, capsys):
+    typed = morphnet.classify(galaxies[galaxies["T_simulated"] > 2])
+    morphnet.report(typed, "json")
+    reported = Table(json.loads(capsys.readouterr().out)["class_fractions"])
+    expected = morphnet.type_fractions(typed)
+    for name in "fraction", "low", "high":
+        np.testing.assert_allclose(reported[name], expected[name], atol=1e-5)
+    assert set(reported["prior"]) == {"model"}
+
+
+def test_the_mix_of_groups_chosen_by_true_type_is_recovered(typed):
     field = typed[typed["place"] == "field"]
     truth = np.mean(field["T_simulated"] < 0.5)
-    corrected = morphnet.type_fractions(typed, by="place")[5:]
+    corrected = morphnet.type_fractions(typed, by="place", prior="group")[5:]
     plain = morphnet.type_fractions(field, prior="model")
     assert corrected["fraction"].sum() == pytest.approx(1)
     assert abs(corrected["fraction"][:2].sum() - truth) < 0.04 < plain["fraction"][:2].sum() - truth
-    assert (corrected["high"] - corrected["low"])[2] > (plain["high"] - plain["low"])[2]
+    assert np.all(corrected["low"] <= plain["fraction"])
+    assert np.all(plain["fraction"] <= corrected["high"])
 
 
 def test_bins_weights_and_untyped_rows(galaxies):
@@ -76,13 +154,12 @@ def test_a_count_of_bins_spans_the_typed_rows(galaxies):
     assert binned["redshift_max"].max() == galaxies["redshift"][1:].max()
 
 
-def test_a_lost_prior_is_said(galaxies):
+def test_only_a_correction_needs_the_record(galaxies):
     typed = morphnet.classify(galaxies, prefix="nn_")
     typed.meta.clear()
-    with pytest.warns(morphnet.MorphnetWarning, match="prior"):
-        assert morphnet.type_fractions(typed)["fraction"][0] == pytest.approx(
-            typed["nn_p_E"].mean()
-        )
+    assert morphnet.type_fractions(typed)["fraction"][0] == pytest.approx(typed["nn_p_E"].mean())
+    with pytest.raises(morphnet.OptionError, match="lost the record"):
+        morphnet.type_fractions(typed, prior="group")
 
 
 def test_a_class_unknown_in_training_does_not_run_away(galaxies):
@@ -91,7 +168,7 @@ def test_a_class_unknown_in_training_does_not_run_away(galaxies):
         morphnet.train(spirals, "T_simulated", backend="naive_bayes"),
         morphnet.load_model("catalogue").recalibrate(spirals, "T_simulated"),
     ):
-        fractions = morphnet.type_fractions(morphnet.classify(spirals, model))
+        fractions = morphnet.type_fractions(morphnet.classify(spirals, model), prior="group")
         assert fractions["fraction"][:2].sum() < 0.05
 
 

@@ -3,8 +3,10 @@ import re
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 import astro_morphnet as morphnet
+from astro_morphnet.reports.plots import panels
 
 HOSTILE = ["[bold]a[/x]", "<script>b", "$\\bad{$\x1b[2J"]
 
@@ -81,6 +83,31 @@ def test_figures(result, galaxies, tmp_path):
     assert (tmp_path / "one.png").read_bytes().startswith(b"\x89PNG")
     with pytest.raises(morphnet.OutputExistsError):
         morphnet.report(result, "figures", tmp_path / "one.png")
+
+
+def test_every_verbs_table_has_a_figure(result, galaxies, tmp_path):
+    quick = {"backend": "linear", "features": ["cat_g_r", "cat_r"], "folds": 2}
+    galaxies["T_other"] = np.roll(galaxies["T_simulated"], 1)
+    models = {HOSTILE[2]: {}, "bayes": {"backend": "naive_bayes"}}
+    tables = [
+        ("behind", morphnet.compare_models(galaxies, "T_simulated", models, **quick)),
+        ("behind", morphnet.search_features(galaxies, "T_simulated", **quick)),
+        ("importance", morphnet.feature_importance(galaxies, "T_simulated", **quick)),
+        ("agreement", morphnet.compare_experts(galaxies, ["T_simulated", "T_other"])),
+        ("residuals", result.residuals("redshift", 4)),
+        ("recall", result.per_class),
+        ("reliability", result.calibration),
+        ("flags", morphnet.extract(galaxies, "catalogue")),
+    ]
+    for name, table in tables:
+        morphnet.report(table, "figures", tmp_path / "f.svg", figure=name, overwrite=True)
+    importance = tables[2][1]
+    panels(importance)["importance"](axes := Figure().subplots())
+    assert [bar.get_width() for bar in axes.patches] == importance["importance"].tolist()
+    ends = np.array(axes.collections[0].get_segments())[:, :, 0]
+    assert ends.tolist() == [[row["importance_low"], row["importance_high"]] for row in importance]
+    with pytest.raises(morphnet.OptionError, match="nothing to draw"):
+        morphnet.report(morphnet.plugins(), "figures", tmp_path / "none.png")
 
 
 def test_scores_on_training_rows_carry_a_caution(galaxies, capsys):

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..backends.som import Grid
+from ..text import printable
 
 #: Larger confusion matrices do not fit a terminal or a page.
 MAX_TABULATED_CLASSES = 12
@@ -54,7 +55,7 @@ def show(value: Any) -> str:
         return "-" if np.isnan(value) else f"{value:.3f}"
     if isinstance(value, int | np.integer):
         return f"{value:,}"
-    return "".join(char if char.isprintable() else "?" for char in str(value))
+    return printable(str(value))
 
 
 def is_number(value: Any) -> bool:

@@ -27,7 +27,8 @@ def make_report(
     available = panels(as_subject(result, **options))
     if not available:
         raise OptionError(
-            "There is nothing to draw. Give a typed table, fractions, an Evaluation or a Model."
+            "There is nothing to draw: this result has no rows, or is only a list. Use the "
+            "terminal, HTML or JSON report."
         )
     if figure not in (None, *available):
         raise OptionError(f"figure must be one of {list(available)}, not {figure!r}.")

@@ -5,21 +5,25 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from astropy.table import Table
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
 from ..arrays import Array
 from ..evaluation import Evaluation
+from ..flags import MEANINGS
 from ..model import Model
+from ..model.typed import prefixes
 from ..schemes import STAGE_NAMES, STAGES
 from .classified import Classified, as_subject
 from .content import MAX_TABULATED_CLASSES, literal
-from .fraction_plots import fraction_panels
+from .listings import listing_plots, plot_bars, plot_fractions, plot_reliability
 from .map_plots import map_panels
 from .mosaics import mosaic_panels
 from .shading import PALETTE
 from .spectra import spectrum_panels
 from .summary import histories
+from .tally import Tally
 
 Panel = Callable[[Axes], None]
 
@@ -28,8 +32,6 @@ LARGE = frozenset({"mosaic", "outliers", "mosaic_spectra", "outliers_spectra"})
 
 BLUE, ORANGE = PALETTE[3], PALETTE[0]
 _EDGES = np.arange(STAGES[0] - 0.5, STAGES[-1] + 1)
-#: A reliability point from fewer rows than this is mostly noise.
-_FEWEST_IN_BIN = 10
 
 
 def panels(result: Any) -> dict[str, Panel]:
@@ -43,7 +45,7 @@ def panels(result: Any) -> dict[str, Panel]:
             found["predicted"] = functools.partial(_predicted, subject, t, labels)
             found["histogram"] = functools.partial(_histogram, t, labels)
         found["confusion"] = functools.partial(_confusion, subject)
-        found["reliability"] = functools.partial(_reliability, subject)
+        found["reliability"] = functools.partial(plot_reliability, subject.calibration)
     elif isinstance(subject, Model) and subject.supervised:
         found["prior"] = functools.partial(
             _shares, subject.scheme.classes, subject.prior, "Training share"
@@ -52,11 +54,18 @@ def panels(result: Any) -> dict[str, Panel]:
         if typed.has("t_type"):
             t = typed.numbers("t_type")
             found["histogram"] = functools.partial(_histogram, t[np.isfinite(t)], None)
-        totals = np.nansum(typed.probabilities(), axis=1)
-        found["classes"] = functools.partial(_shares, typed.classes, totals, "Summed probability")
+        if (tally := Tally.of(typed.table, typed.prefix)).sums["best"].any():
+            found["classes"] = functools.partial(plot_fractions, tally.fractions(typed.classes))
+    elif isinstance(subject, Table) and (own := prefixes(subject, "feature_flags")):
+        sums = Tally.of(subject, own[-1], "feature_flags").sums
+        names = ["none", *(flag.name for flag in MEANINGS)]
+        flags = Table({"flag": names, "rows": [sums["clean"], *sums["flags"]]})
+        found["flags"] = functools.partial(plot_bars, flags[flags["rows"] > 0], "rows", "Rows")
+    elif isinstance(subject, Table):
+        found = listing_plots(subject)
     if isinstance(subject, Evaluation | Model) and (courses := histories(subject)):
         found["training"] = functools.partial(_training, courses)
-    for more in fraction_panels, map_panels, spectrum_panels, mosaic_panels:
+    for more in map_panels, spectrum_panels, mosaic_panels:
         found |= more(subject)
     return found
 
@@ -99,21 +108,6 @@ def _confusion(result: Evaluation, axes: Axes) -> None:
         _class_ticks(axes, classes)
         axes.set_yticks(range(len(classes)), map(literal, classes))
     axes.set(xlabel="Predicted class", ylabel="Label")
-
-
-def _reliability(result: Evaluation, axes: Axes) -> None:
-    table = result.calibration
-    table = table[table["n"] >= _FEWEST_IN_BIN]
-    axes.axline((0, 0), slope=1, color="0.3", linewidth=0.8)
-    lines, classes = [], result.scheme.classes
-    for index, name in enumerate(classes):
-        rows = table[table["class"] == name]
-        colour = PALETTE[index % len(PALETTE)]
-        lines += axes.plot(rows["predicted"], rows["observed"], "o-", color=colour, ms=3, lw=1)
-    if len(classes) <= len(PALETTE):
-        axes.legend(lines, [*map(literal, classes)], frameon=False, loc="upper left")
-    limits = (-0.02, 1.02)
-    axes.set(xlabel="Predicted probability", ylabel="Observed frequency", xlim=limits, ylim=limits)
 
 
 def _training(courses: Sequence[dict[str, Any]], axes: Axes) -> None:

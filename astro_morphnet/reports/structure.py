@@ -9,7 +9,8 @@ from astropy.table import Table
 from ..arrays import Array
 from ..evaluation.columns import probability_names
 from .classified import Classified
-from .content import MAX_TABULATED_CLASSES, Summary
+from .content import Summary
+from .listings import cluster_columns
 from .maps import layers, on_a_map, planes
 
 LISTED_OUTLIERS = 10
@@ -47,9 +48,7 @@ def add_structure(summary: Summary, subject: Any) -> None:
 
 
 def add_clusters(summary: Summary, title: str, table: Table) -> None:
-    names = (
-        table.colnames if len(table.colnames) <= 4 + MAX_TABULATED_CLASSES else table.colnames[:3]
-    )
+    names = cluster_columns(table)
     summary.add(title, names, table.iterrows(*names))
 
 

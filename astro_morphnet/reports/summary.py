@@ -7,24 +7,20 @@ from typing import Any
 import numpy as np
 from astropy.table import Table
 
-from ..arrays import Array
-from ..errors import OptionError
 from ..evaluation import Evaluation
-from ..evaluation.fractions import Fractions
+from ..evaluation.fractions import PRIORS
 from ..flags import MEANINGS
 from ..model import Model
 from ..model.typed import prefixes
 from ..schemes import STAGE_NAMES
 from .classified import Classified, as_subject
 from .content import MAX_TABULATED_CLASSES, Summary, show
-from .counts import Counts, count_flags, count_types
-from .structure import add_clusters, add_structure
+from .listings import listing_summary
+from .structure import add_structure
+from .tally import Tally
 
 #: A longer list is cut short.
 _MOST_NAMED = 30
-
-#: A column by which each of the package's other tables is known.
-_LISTED = {"importance", "fraction", "bias_err", "observed", "recall", "package", "description"}
 
 _METRICS = {
     "rms": "T, model against label",
@@ -44,55 +40,36 @@ def summarise(result: Any) -> Summary:
         return _evaluation(subject)
     if isinstance(subject, Table):
         if found := prefixes(subject, "feature_flags"):
-            return _extracted(np.asarray(subject[f"{found[-1]}feature_flags"], int))
-        return _listing(subject)
-    return _model(subject) if isinstance(subject, Model) else _classified(subject)
+            return _extracted(Tally.of(subject, found[-1], "feature_flags"))
+        return listing_summary(subject)
+    if isinstance(subject, Model):
+        return _model(subject)
+    return classified_summary(subject, Tally.of(subject.table, subject.prefix))
 
 
-def _classified(subject: Classified) -> Summary:
-    counts, median, estimate = count_flags(subject.flags), np.nan, None
-    if typed := subject.typed:
-        chances = typed.probabilities()
-        rows = np.isfinite(chances.sum(axis=0))
-        t = typed.numbers("t_type")[rows] if typed.has("t_type") else None
-        counts |= count_types(chances[:, rows], t)
-        if rows.any():
-            fractions = Fractions(typed.classes, chances, np.ones(len(rows)), typed.priors())
-            estimate = fractions.estimate(rows)
-            median = np.nan if t is None else np.nanmedian(typed.numbers("t_type_err"))
-    return classified_summary(subject, counts, median, estimate)
-
-
-def classified_summary(
-    subject: Classified, counts: Counts, median_error: Any, estimate: Array | None
-) -> Summary:
-    """Take the figures for all rows; ``estimate`` is from `Fractions`, if any row is typed."""
-    record = subject.record
-    done, how = (
-        (counts["best"].sum(), "typed") if subject.typed else (counts["measured"], "measured")
-    )
-    summary = Summary(f"{done:,} of {counts['rows']:,} rows {how}")
+def classified_summary(subject: Classified, tally: Tally) -> Summary:
+    """Describe a classified table, taking every count from the tally."""
+    record, sums = subject.record, tally.sums
+    done, how = (sums["best"].sum(), "typed") if subject.typed else (sums["measured"], "measured")
+    summary = Summary(f"{done:,} of {sums['rows']:,} rows {how}")
     if record:
         summary.notes = [
             f"Model: {record['model']} (astro-morphnet {record['version']})",
             *record["notes"],
         ]
-    if subject.typed and estimate is not None:
-        if "stages" in counts:
-            summary.notes.append(f"Median t_type_err: {median_error:.2f}")
-            lines = zip(STAGE_NAMES, range(-6, 11), counts["stages"], strict=True)
+    if subject.typed and done:
+        if "stages" in sums:
+            summary.notes.append(f"Median t_type_err: {tally.median_error():.2f}")
+            lines = zip(STAGE_NAMES, range(-6, 11), sums["stages"], strict=True)
             summary.add(
                 "Type distribution (t_type, rounded)", ("stage", "T", "rows"), lines, "rows"
             )
-        how = "corrected for the model's prior" if record else "prior unknown, so uncorrected"
-        summary.add(
-            f"Class fractions ({how}; 95% interval)",
-            ("class", "most probable for", "fraction", "low", "high"),
-            zip(subject.typed.classes, counts["best"], *estimate, strict=True),
-        )
+        fractions = tally.fractions(subject.typed.classes)
+        title = f"Class fractions ({PRIORS['model']}; 95% interval)"
+        summary.add(title, fractions.colnames, fractions.iterrows())
     _add_fit(summary, subject.fit)
     add_structure(summary, subject)
-    _add_flags(summary, counts)
+    _add_flags(summary, tally)
     summary.add("Inputs", ("input", "from columns"), _inputs(record.get("inputs", {})))
     if record.get("absent"):
         summary.notes.append(f"Not in the table: {_words(record['absent'])}")
@@ -107,15 +84,16 @@ def _inputs(sources: dict[str, list[str]]) -> Iterator[tuple[str, str]]:
         yield from ((name, columns) for name in names)
 
 
-def _add_flags(summary: Summary, counts: Counts) -> None:
-    causes = zip(MEANINGS.items(), counts["flags"], strict=True)
+def _add_flags(summary: Summary, tally: Tally) -> None:
+    causes = zip(MEANINGS.items(), tally.sums["flags"], strict=True)
     lines = ((flag.name, count, why) for (flag, why), count in causes if count)
     summary.add("Flags", ("flag", "rows", "meaning"), lines)
 
 
-def _extracted(flags: Array) -> Summary:
-    summary = Summary(f"{np.sum(flags == 0):,} of {len(flags):,} rows measured without a flag")
-    _add_flags(summary, count_flags(flags))
+def _extracted(tally: Tally) -> Summary:
+    sums = tally.sums
+    summary = Summary(f"{sums['clean']:,} of {sums['rows']:,} rows measured without a flag")
+    _add_flags(summary, tally)
     return summary
 
 
@@ -188,26 +166,3 @@ def _words(value: Any) -> str:
         return show(value)
     more = f" and {len(value) - _MOST_NAMED} more" if len(value) > _MOST_NAMED else ""
     return ", ".join(map(_words, value[:_MOST_NAMED])) + more or "none"
-
-
-def _listing(table: Table) -> Summary:
-    """One of the package's own small tables."""
-    names, summary = table.colnames, Summary("astro-morphnet")
-    if names[:2] == ["cluster", "n"]:
-        add_clusters(summary, "", table)
-        return summary
-    if names[:4] == ["a", "b", "n", "rms"]:
-        experts = list(dict.fromkeys([*table["a"], *table["b"]]))
-        rms = {frozenset((a, b)): value for a, b, value in table.iterrows("a", "b", "rms")}
-        matrix = [(a, *(rms.get(frozenset((a, b)), np.nan) for b in experts)) for a in experts]
-        summary.add("rms difference in T", ("expert", *experts), matrix)
-        names = ["a", "b", "n", "rms", "rms_low", "rms_high", "bias"]
-    elif "behind" in names:
-        score = "accuracy" if np.isnan(table["rms"]).all() else "rms"
-        names = [names[0], score, "untyped", "loss", "behind", "behind_low", "behind_high"]
-    elif "fraction" in names and f"{names[0]}_min" in names:
-        names = names[1:]  # a bin's edges say enough, and the rest then fits a terminal
-    elif _LISTED.isdisjoint(names):
-        raise OptionError("There is nothing to report on this table. Classify it first.")
-    summary.add("", names, table.iterrows(*names))
-    return summary

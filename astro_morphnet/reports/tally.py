@@ -1,95 +1,81 @@
-"""The terminal report on a table that is never in memory whole."""
+"""What a report counts in a table's results. Tallies add up, so a table can come in chunks."""
 
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from astropy.table import Table
 
 from ..arrays import Array
-from ..evaluation.fractions import Fractions
+from ..evaluation.fractions import with_interval
 from ..evaluation.prediction import most_probable
+from ..flags import MEANINGS
+from ..model.running import UNUSABLE
 from ..model.typed import TypedTable
-from ..schemes import CLASSES
-from .classified import Classified
-from .content import Summary
-from .counts import Counts, count_flags, count_types
-from .summary import classified_summary
+from ..schemes import STAGE_NAMES
+from ..schemes.stages import stage_index
 
-#: Rows are pooled by a probability and by where they are on the prior's trend, in this many steps.
-_CHANCE_STEPS, _TREND_STEPS = 128, 32
-#: Up to this many classes of a user's own are also pooled by the second most probable.
-_MOST_PAIRED, _SECOND_STEPS = 8, 8
+#: A median does not add up, so it comes from a histogram of the errors.
 _ERROR_STEP, _ERROR_STEPS = 0.001, 30_000
 
 
 @dataclass
 class Tally:
-    """Sums over typed rows, by name. Those of two tables add up to those of both."""
+    """Sums over rows, by name.
 
-    sums: Counts = field(default_factory=dict)
+    They count the ``rows``, those ``measured`` and those with each of the ``flags``; and typed
+    rows by their ``best`` class, their nearest ``stages`` and their ``errors``.
+    """
+
+    sums: dict[str, Array] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, table: Table, prefix: str) -> Self:
-        sums = count_flags(np.asarray(table[f"{prefix}morph_flags"]))
-        if f"{prefix}morph_class" in table.columns:
+    def of(cls, table: Table, prefix: str, flags: str = "morph_flags") -> Self:
+        """Count the results that have this prefix, or only the flags of another column."""
+        values = np.asarray(table[prefix + flags], np.int32)
+        raised = values[values != 0]
+        sums = {
+            "rows": np.array(len(values)),
+            "clean": np.array(len(values) - len(raised)),
+            "measured": np.array(len(values) - np.count_nonzero(raised & UNUSABLE)),
+            "flags": np.array([np.count_nonzero(raised & flag.value) for flag in MEANINGS]),
+        }
+        if flags == "morph_flags" and f"{prefix}morph_class" in table.columns:
             sums |= _type_sums(TypedTable(table, prefix))
         return cls(sums)
 
     def add(self, other: "Tally") -> None:
         self.sums = {name: self.sums.get(name, 0) + more for name, more in other.sums.items()}
 
-    def summary(self, header: Table, prefix: str) -> Summary:
-        """Give the report on ``header``, the typed table without its rows."""
-        subject, median, estimate = Classified(header, prefix=prefix), np.nan, None
-        if "errors" in self.sums:
-            running = self.sums["errors"].cumsum()
-            middle = np.searchsorted(running, [(running[-1] + 1) // 2, running[-1] // 2 + 1])
-            median = (middle.mean() + 0.5) * _ERROR_STEP
-        if (typed := subject.typed) and self.sums["best"].any():
-            sizes, trend, *sums = self.sums["pools"][:, self.sums["pools"][0] > 0]
-            priors = typed.priors_at(trend / sizes if typed.record["prior_trend"] else None)
-            pools = Fractions(typed.classes, np.array(sums) / sizes, sizes, priors, counted=True)
-            estimate = pools.estimate(sizes > 0)
-        return classified_summary(subject, self.sums, median, estimate)
+    def summary(self, header: Table, prefix: str) -> Any:
+        from .classified import Classified
+        from .summary import classified_summary
+
+        return classified_summary(Classified(header, prefix=prefix), self)
+
+    def median_error(self) -> float:
+        running = self.sums["errors"].cumsum()
+        middle = np.searchsorted(running, [(running[-1] + 1) // 2, running[-1] // 2 + 1])
+        return float(middle.mean() + 0.5) * _ERROR_STEP
+
+    def fractions(self, classes: tuple[str, ...]) -> Table:
+        """Give the class fractions, as `type_fractions` does by default."""
+        n = self.sums["best"].sum()
+        fraction, low, high = with_interval(n, *self.sums["moments"] / n)
+        columns = {"class": classes, "most probable for": self.sums["best"], "fraction": fraction}
+        return Table(columns | {"low": low, "high": high, "prior": ["model"] * len(classes)})
 
 
-def _type_sums(typed: TypedTable) -> Counts:
-    chances = typed.probabilities(np.float32)
-    rows = np.flatnonzero(np.isfinite(chances[0]))
-    chances = chances.take(rows, axis=1)
-    t = typed.numbers("t_type").take(rows) if typed.has("t_type") else None
-    sums = count_types(chances, t)
-    if t is not None:
-        errors = np.minimum(typed.numbers("t_type_err").take(rows) / _ERROR_STEP, _ERROR_STEPS - 1)
-        sums["errors"] = np.bincount(errors.astype(int), minlength=_ERROR_STEPS)
-
-    pool, pools = _pools(typed.classes, chances)
-    trend = np.full(len(rows), np.nan)
-    if typed.record["prior_trend"]:
-        if (values := typed.trend_values()) is not None:
-            trend = values.take(rows)
-        low, *_, high = typed.record["prior_trend"]["values"]
-        place = _step(np.nan_to_num((trend - low) / (high - low)), _TREND_STEPS)
-        pool = pool * (_TREND_STEPS + 1) + np.where(np.isnan(trend), _TREND_STEPS, place)
-        trend, pools = trend.clip(low, high), pools * (_TREND_STEPS + 1)
-    sums["pools"] = np.array([np.bincount(pool, each, pools) for each in (None, trend, *chances)])
+def _type_sums(typed: TypedTable) -> dict[str, Array]:
+    probabilities = typed.probabilities(np.float32)
+    rows = np.flatnonzero(np.isfinite(probabilities.sum(axis=0)))
+    probabilities = probabilities.take(rows, axis=1)
+    moments = [each.sum(axis=1, dtype=float) for each in (probabilities, probabilities**2)]
+    best = np.bincount(most_probable(probabilities), minlength=len(probabilities))
+    sums = {"best": best, "moments": np.array(moments)}
+    if typed.has("t_type"):
+        t, errors = (typed.numbers(name).take(rows) for name in ("t_type", "t_type_err"))
+        sums["stages"] = np.bincount(stage_index(t[np.isfinite(t)]), minlength=len(STAGE_NAMES))
+        steps = np.minimum(errors[errors >= 0] / _ERROR_STEP, _ERROR_STEPS - 1)
+        sums["errors"] = np.bincount(steps.astype(int), minlength=_ERROR_STEPS)
     return sums
-
-
-def _pools(classes: tuple[str, ...], chances: Array) -> tuple[Array, int]:
-    """Number the rows that the correction for the prior moves alike, and count the numbers."""
-    if classes == CLASSES:  # it goes by the chance of being early
-        return _step(chances[0] + chances[1], _CHANCE_STEPS), _CHANCE_STEPS
-    best, first, count = most_probable(chances), chances.max(axis=0), len(classes)
-    pool = best * _CHANCE_STEPS + _step(first, _CHANCE_STEPS)
-    if count > _MOST_PAIRED:
-        return pool, count * _CHANCE_STEPS
-    others = np.where(np.arange(count)[:, None] == best, 0, chances)
-    share = _step(others.max(axis=0) / (others.sum(axis=0) + 1e-12), _SECOND_STEPS)
-    pool = (pool * count + most_probable(others)) * _SECOND_STEPS + share
-    return pool, count**2 * _CHANCE_STEPS * _SECOND_STEPS
-
-
-def _step(shares: Array, steps: int) -> Array:
-    return (shares * steps).clip(0, steps - 1).astype(int)

@@ -9,10 +9,10 @@ from rich.table import Table
 from rich.text import Text
 
 from ..io import atomic_output
-from .classified import as_subject
+from .classified import Classified, as_subject
 from .content import Section, Summary, is_number, show
 from .shading import shade
-from .summary import summarise
+from .summary import classified_summary, summarise
 from .tally import Tally
 
 BAR_WIDTH = 40
@@ -32,7 +32,7 @@ def make_report(result: Any, output: Path | None, *, overwrite: bool, **options:
 
 def print_tally(tally: Tally, header: Any, prefix: str) -> None:
     """Print the report on a table that was streamed; ``header`` is that table without rows."""
-    summary = tally.summary(header, prefix)
+    summary = classified_summary(Classified(header, prefix=prefix), tally)
     if {prefix + name for name in ("som_x", "cluster", "outlier_score")} & set(header.colnames):
         summary.notes.append("For maps, clusters and outliers, report on the output file.")
     print_summary(summary, Console())

@@ -1,106 +1,150 @@
 """The mix of types in a typed table."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
+from numpy.typing import ArrayLike
 
 from ..arrays import Array
-from ..errors import MorphnetWarning, OptionError
-from ..evaluation.fractions import COLUMNS, Fractions
+from ..errors import OptionError
+from ..evaluation.fractions import PRIORS, PriorShift, summed_fractions
 from ..evaluation.grouping import Groups, group_rows
 from ..io import as_table
 from ..model.typed import TypedTable
 from ..schemes import CLASSES
 from ..tables import as_names, column_name, fold_name, unmask
 
-PRIORS = ("group", "sample", "model")
+Classes = str | Mapping[str, Iterable[str]]
 
 
 def type_fractions(
     typed: Any,
     *,
     by: str | None = None,
-    bins: Any = None,
-    weights: Any = None,
-    classes: str | Mapping[str, Iterable[str]] | None = None,
-    prior: str | None = None,
+    bins: int | ArrayLike | None = None,
+    weights: str | ArrayLike | None = None,
+    classes: Classes | None = None,
+    prior: str | None = "model",
     prefix: str | None = None,
 ) -> Table:
-    """Estimate the fraction of each class, from the probabilities and not from the best class.
+    """Estimate the fraction of each class, by summing the class probabilities.
 
     Parameters
     ----------
-    typed
+    typed : Table, DataFrame or path
         What `classify` gave.
-    by, bins
-        A column to divide the rows by: by its values, or into a number of bins or bins with
-        these edges. ``"redshift"`` is the one that the model read, whatever its column's name.
-    weights
-        A column name or an array, such as 1 / Vmax.
-    classes
+    by : str, optional
+        A column to divide the rows by. ``"redshift"`` is the one that the model read, whatever
+        its column's name.
+    bins : int or array, optional
+        The number of bins of ``by``, or their edges. Without it each value is a group, unless
+        they are floats with more than 20 values, which get ten bins.
+    weights : str or array, optional
+        A column's name or a number for each row, such as 1 / Vmax.
+    classes : dict or str, optional
         Classes to estimate together, by your names for them, as in ``{"disc": ["S0", "Sa+Sb"]}``.
         ``"early-late"`` gives E with S0, and the rest.
-    prior
-        Whose mix of types replaces the training sample's: each ``"group"``'s own, the whole
-        ``"sample"``'s, or none (``"model"``). The default is ``"sample"`` if ``by`` fed the
-        model, which then has allowed for it already, and otherwise ``"group"``.
-    prefix
+    prior : {"model", "group", "sample"}
+        ``"model"`` sums the probabilities as they are, which is right for rows chosen by their
+        photometry, redshift or environment. The others are for rows chosen by their true types:
+        they first fit the mix of types in each group, or in the whole sample.
+    prefix : str, optional
         Which results to use, if the table has several sets.
 
     Returns
     -------
     Table
-        A row per group and class: ``fraction``, its 95% interval ``low`` to ``high``, and the
-        group's numbers of typed (``n``) and ``untyped`` rows.
+        A row per group and class: ``fraction``, its 95% interval ``low`` to ``high``, the
+        group's numbers of typed (``n``) and ``untyped`` rows, and the ``prior`` that was used.
+        The interval covers sampling, the types' uncertainty and the model's systematic error.
+
+    References
+    ----------
+    Saerens, Latinne & Decaestecker 2002, Neural Computation 14, 21, for the fit of the mix.
+
+    Examples
+    --------
+    >>> typed = morphnet.classify("examples/simulated_galaxies.csv")
+    >>> found = morphnet.type_fractions(
+    ...     typed, by="redshift", bins=[0, 0.04, 0.125], classes="early-late"
+    ... )
+    >>> print(found["redshift_max", "class", "n", "prior"])
+    redshift_max class  n  prior
+    ------------ ----- --- -----
+            0.04 early 296 model
+            0.04  late 296 model
+           0.125 early 204 model
+           0.125  late 204 model
+    >>> near, far = found[found["class"] == "early"]
+    >>> bool(near["high"] < far["low"])
+    True
     """
-    results = TypedTable(as_table(typed), prefix)
-    table = results.table
+    results, prior = TypedTable(as_table(typed), prefix), prior or "model"
     if by is None and bins is not None:
         raise OptionError("bins needs by, the column to bin.")
-    probabilities, weights = results.probabilities(), _weights(table, weights)
+    probabilities, weights = results.probabilities(), _weights(results.table, weights)
     is_typed = np.isfinite(probabilities.sum(axis=0))
-    groups, fed_the_model = Groups([np.arange(len(table))], {}), False
-    if by is not None:
-        by, values, fed_the_model = _divider(results, by)
-        groups = group_rows(values, by, bins, is_typed)
-    prior, sums = _choose_prior(prior, results, fed_the_model), _sums(results.classes, classes)
     usable = is_typed & (weights > 0)
-    assumed = None if prior == "model" else results.priors()
-    fractions = Fractions(results.classes, probabilities, weights, assumed)
-    mix = fractions.mix(usable) if prior == "sample" and usable.any() else None
+    groups = Groups([np.arange(len(usable))], {})
+    if by is not None:
+        by, values = _grouping_column(results, by)
+        groups = group_rows(values, by, bins, is_typed)
+    named = _members(results.classes, classes)
+    members = np.array([*named.values()])
+    correction = _correction(prior, results, probabilities, weights)
+    shift = correction.fit(usable) if correction and prior == "sample" and usable.any() else None
     lines = []
-    for members in groups.rows:
-        rows, estimates = members[usable[members]], np.full((3, len(sums)), np.nan)
-        if len(rows):
-            estimates = fractions.estimate(rows, mix, np.array([*sums.values()]))
-        counts = is_typed[members].sum(), np.sum(~is_typed[members])
-        lines += [(*line, *counts) for line in zip(sums, *estimates, strict=True)]
+    for group in groups.rows:
+        rows = group[usable[group]]
+        if not len(rows):
+            estimates = np.full((3, len(named)), np.nan)
+        elif correction:
+            estimates = correction.fractions(rows, shift or correction.fit(rows), members)
+        else:
+            estimates = summed_fractions(members @ probabilities[:, rows], weights[rows])
+        counts = is_typed[group].sum(), np.sum(~is_typed[group])
+        lines += [(*line, *counts, prior) for line in zip(named, *estimates, strict=True)]
     result = Table(
         rows=lines or None,
-        names=COLUMNS,
-        dtype=(str, float, float, float, int, int),
+        names=("class", "fraction", "low", "high", "n", "untyped", "prior"),
+        dtype=(str, float, float, float, int, int, str),
         meta={"MNPRIOR": prior},
     )
-    return groups.describe(result, repeats=len(sums))
+    return groups.describe(result, repeats=len(named))
 
 
-def _divider(results: TypedTable, by: str) -> tuple[str, Any, bool]:
-    """Give the name and values to divide the rows by, and whether they fed the model."""
+def _correction(
+    prior: str, results: TypedTable, probabilities: Array, weights: Array
+) -> PriorShift | None:
+    if prior not in tuple(PRIORS):
+        raise OptionError(f"prior must be one of {tuple(PRIORS)}, not {prior!r}.")
+    if prior == "model":
+        return None
+    if (assumed := results.priors()) is None:
+        raise OptionError(
+            "The table has lost the record of its model's prior, as it does in a CSV file, so "
+            "fractions cannot be corrected for it. Save typed tables as FITS, ECSV or Parquet, "
+            "or pass prior='model'."
+        )
+    return PriorShift(results.classes, probabilities, weights, assumed)
+
+
+def _grouping_column(results: TypedTable, by: str) -> tuple[str, ArrayLike]:
+    """Give the name and values to divide the rows by."""
     table = results.table
     if fold_name(str(by)) == "redshift" and "redshift" not in map(fold_name, table.colnames):
         measured = results.has("spec_redshift")
         values = results.numbers("spec_redshift") if measured else results.feature("cat_redshift")
         if values is not None:
             # Rounded, so that a single-precision 0.02 falls in the bin that starts at 0.02.
-            return by, values.astype(float).round(7), not measured
+            return by, values.astype(float).round(7)
     by = column_name(table, by, "by")
-    return by, table[by], any(by in own for own in results.record.get("inputs", {}).values())
+    return by, table[by]
 
 
-def _sums(known: tuple[str, ...], classes: Any) -> dict[str, Array]:
+def _members(known: tuple[str, ...], classes: Classes | None) -> dict[str, Array]:
     """Mark the classes that each row of the result sums."""
     if classes is None:
         classes = {name: [name] for name in known}
@@ -116,23 +160,7 @@ def _sums(known: tuple[str, ...], classes: Any) -> dict[str, Array]:
     return {name: np.isin(known, own) for name, own in members.items()}
 
 
-def _choose_prior(prior: str | None, results: TypedTable, fed_the_model: bool) -> str:
-    if prior not in (None, *PRIORS):
-        raise OptionError(f"prior must be one of {PRIORS}, not {prior!r}.")
-    if prior != "model" and not results.record:
-        message = (
-            "The table has lost the record of its model's prior, as it does in a CSV file, so "
-            "fractions cannot be corrected for it. Save typed tables as FITS, ECSV or Parquet, "
-            "or pass prior='model'."
-        )
-        if prior is not None:
-            raise OptionError(message)
-        warnings.warn(message, MorphnetWarning, stacklevel=3)
-        return "model"
-    return prior or ("sample" if fed_the_model else "group")
-
-
-def _weights(table: Table, weights: Any) -> Array:
+def _weights(table: Table, weights: str | ArrayLike | None) -> Array:
     if weights is None:
         return np.ones(len(table))
     values, mask = unmask(

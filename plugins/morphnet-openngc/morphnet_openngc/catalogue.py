@@ -39,7 +39,8 @@ def galaxies() -> Table:
     add("ra", np.degrees(entries["ra"]), "deg", "J2000")
     add("dec", np.degrees(entries["dec"]), "deg", "J2000")
     add("openngc_type", entries["hubble"], None, "Hubble type, from HyperLeda")
-    add("T_openngc", entries["hubble"].map(parse_type), None, "openngc_type as T")
+    t = entries["hubble"].map(functools.partial(parse_type, hyperleda=True))
+    add("T_openngc", t, None, "openngc_type as T, as HyperLeda means its letters")
     add("redshift", entries["redshift"], None, "heliocentric")
     # No name here may be one that classify takes for an SDSS quantity. Bmag or B_mag would change
     # how it reads a target's own magnitudes, and axis_ratio would displace the target's own.

@@ -24,6 +24,11 @@ def test_the_whole_catalogue_can_be_learnt():
     assert scores.metrics["correlation"] > 0.5
 
 
+def test_letters_mean_what_they_do_in_hyperleda():
+    types = dict(morphnet.fetch("openngc").filled().iterrows("openngc_type", "T_openngc"))
+    assert [types[letters] for letters in ("Sb", "SABb", "Scd", "Sd")] == [3, 3.5, 7, 8]
+
+
 def test_a_fetched_table_is_the_callers_own():
     morphnet.fetch("openngc")["mag_B"][:] = 0
     assert morphnet.fetch("openngc")["mag_B"].min() > 0
@@ -47,7 +52,7 @@ def test_every_galaxy_is_found_by_its_own_name():
 def test_positions():
     found = morphnet.fetch("openngc", SkyCoord(PLACES["ra"], PLACES["dec"], unit="deg").galactic)
     assert found["name"].tolist() == ["NGC4486", None, "NGC5194"]
-    assert found["T_openngc"].tolist() == [-5, None, 3]
+    assert found["T_openngc"].tolist() == [-5, None, 3.5]
     wide = morphnet.fetch("openngc", PLACES, radius="5 arcmin")[2]
     assert (wide["name"], wide["match_count"] > 1) == ("NGC5194", True)
     with pytest.raises(morphnet.OptionError, match="at most 600"):

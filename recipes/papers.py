@@ -68,11 +68,11 @@ def architecture(name: str) -> dict[str, Any]:
 
 def both_scores(sample: Table, **options: Any) -> tuple[float, float, float]:
     """The rms on the training rows, as Ball gave it; then out of fold, and the % untyped."""
-    model = morphnet.train(sample, "shimasaku", **options)
+    model = morphnet.train(sample, "shimasaku", scheme="t", **options)
     with warnings.catch_warnings(action="ignore", category=morphnet.MorphnetWarning):
         trained = morphnet.evaluate(model, sample, "shimasaku").metrics
-    held_out = morphnet.cross_validate(sample, "shimasaku", folds="fold", **options).metrics
-    return trained["rms"], held_out["rms"], 100 * held_out["untyped"]
+    held_out = morphnet.cross_validate(sample, "shimasaku", scheme="t", folds="fold", **options)
+    return trained["rms"], held_out.metrics["rms"], 100 * held_out.metrics["untyped"]
 
 
 def ball(experts: Table, survey: Table) -> None:
@@ -99,7 +99,9 @@ def ball(experts: Table, survey: Table) -> None:
 
     survey, shares = having(survey, EIGHT[:1]), {}
     for name in "1", "8:1", "8:8:1", "64:1":
-        model = morphnet.train(sample, "shimasaku", features=EIGHT[:1], **architecture(name))
+        model = morphnet.train(
+            sample, "shimasaku", scheme="t", features=EIGHT[:1], **architecture(name)
+        )
         types = morphnet.classify(survey, model)["t_type"].compressed()
         shares[name] = np.bincount(types.round().clip(0, 6).astype(int), minlength=7)
     rows = [("Ball, mean of four", *map(float, TABLE_4_10), "-")]

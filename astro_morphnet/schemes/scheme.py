@@ -30,6 +30,12 @@ class Scheme:
         ``t``, ``hubble``, ``shimasaku``, ``classes`` (the five), ``ordered`` or ``unordered``.
     outcomes
         What the model gives a probability for: the stages, or else the labels.
+
+    Examples
+    --------
+    >>> scheme = morphnet.load_model("catalogue").scheme
+    >>> scheme.has_t, scheme.classes
+    (True, ('E', 'S0', 'Sa+Sb', 'Sc+Sd', 'Irr'))
     """
 
     name: str
@@ -37,10 +43,12 @@ class Scheme:
 
     @property
     def has_t(self) -> bool:
+        """Whether the scale is T, so that results have ``t_type``."""
         return self.name in T_SCHEMES
 
     @property
     def ordered(self) -> bool:
+        """Whether the outcomes have an order."""
         return self.name != "unordered"
 
     @property
@@ -65,6 +73,7 @@ class Scheme:
         return identity[:, CLASS_OF_STAGE] if self.has_t else identity
 
     def class_index(self, positions: Array) -> Array:
+        """Give each position's index in `classes`."""
         return class_index(positions) if self.has_t else positions.astype(int)
 
     def shares(self, positions: Array) -> Array:

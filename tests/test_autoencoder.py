@@ -3,7 +3,7 @@ import pytest
 from astropy.table import Table
 
 import astro_morphnet as morphnet
-from astro_morphnet.backends.autoencoder.outliers import Scorer
+from astro_morphnet.backends.autoencoder.outliers import OutlierScorer
 
 NAMES = [f"col{index}" for index in range(10)]
 
@@ -73,7 +73,7 @@ def test_noise_does_not_make_a_row_strange():
     variance = np.where(np.arange(2000) < 100, 4, 0.01)[:, None] * np.ones(50)
     x = clean + rng.normal(size=clean.shape) * np.sqrt(variance + 0.01)
     x[-1] += 0.7
-    scores = Scorer.fit(x, clean, variance, rng).score(x, clean, variance)
+    scores = OutlierScorer.fit(x, clean, variance, rng).score(x, clean, variance)
     assert scores.argmax() == 1999
     assert scores[:100].mean() == pytest.approx(1, abs=0.1)
 
@@ -115,12 +115,12 @@ def test_bad_options_are_named(options):
         autoencoder(surface(50, 1), **options)
 
 
-def test_surprises_agree_with_the_inverted_covariance():
+def test_conditional_residuals_agree_with_the_inverted_covariance():
     rng = np.random.default_rng(0)
     x = rng.normal(size=(500, 8)) @ rng.normal(size=(8, 8))
-    scorer = Scorer.fit(x, 0 * x, None, rng)
+    scorer = OutlierScorer.fit(x, 0 * x, None, rng)
     known = np.arange(8) != 2
     covariance = scorer.factors.T @ scorer.factors + np.diag(scorer.unshared)
     precision = np.linalg.inv(covariance[known][:, known])
-    found = scorer._surprises(x[:3] * known, np.tile(known / scorer.unshared, (3, 1)))
+    found = scorer._conditional(x[:3] * known, np.tile(known / scorer.unshared, (3, 1)))
     assert np.allclose(found[:, known], (x[:3, known] @ precision) ** 2 / np.diag(precision))

@@ -7,7 +7,7 @@ from astropy.table import Table
 
 import astro_morphnet as morphnet
 from astro_morphnet import testing
-from astro_morphnet.backends.linear import Linear
+from astro_morphnet.backends.baselines import Linear
 from astro_morphnet.plugin import Features, Output, atomic_output, registry
 
 SMALL = {

@@ -7,12 +7,12 @@ from ..plugin import hookimpl
 def morphnet_backends() -> dict[str, str]:
     return {
         "mlp": f"{__name__}.mlp:MLP",
-        "linear": f"{__name__}.linear:Linear",
-        "naive_bayes": f"{__name__}.naive_bayes:NaiveBayes",
+        "linear": f"{__name__}.baselines:Linear",
+        "naive_bayes": f"{__name__}.baselines:NaiveBayes",
         "cnn": f"{__name__}.cnn:CNN",
         "pca": f"{__name__}.pca:PCA",
-        "first_component": f"{__name__}.first_component:FirstComponent",
-        "templates": f"{__name__}.templates:Templates",
+        "first_component": f"{__name__}.baselines:FirstComponent",
+        "templates": f"{__name__}.baselines:Templates",
         "som": f"{__name__}.som:SOM",
         "autoencoder": f"{__name__}.autoencoder:Autoencoder",
     }

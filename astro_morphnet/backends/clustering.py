@@ -24,7 +24,7 @@ def bounded(x: Array) -> Array:
     return np.clip(x, -1e6, 1e6).astype(np.float32, copy=False)
 
 
-def tame_rows(x: Array) -> Any:
+def inliers(x: Array) -> Any:
     """Index all but the wild rows, such as a spectrum in other units: one outweighs the rest."""
     sizes = np.nansum(np.square(x), axis=1)
     kept = sizes <= _WILD * np.percentile(sizes, 95)

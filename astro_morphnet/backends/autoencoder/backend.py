@@ -7,25 +7,50 @@ import numpy as np
 
 from ...arrays import Array, Progress, State, finite_rows
 from ...blocks import row_blocks
+from ...checks import is_count, refuse_unknown, require, require_count
 from ...plugin import Output
 from .. import clustering
 from ..mlp import MLP
-from ..mlp.backend import check_size, fit_labelled, watched_features
+from ..mlp.backend import can_be_missing, check_size, fit_labelled
 from ..mlp.options import Options
-from ..mlp.problem import Problem
+from ..mlp.training import Problem
+from ..state import PlainState, renamed
 from .network import Bottleneck
-from .options import read_options
-from .outliers import Scorer
+from .outliers import OutlierScorer
 
-_ARRAYS = ("parameters", "centre", "axes", "spreads", "centres")
+_MLP_OPTIONS = (
+    *("hidden", "activation", "learning_rate", "batch_size", "weight_decay"),
+    *("hide", "validation", "epochs", "patience", "max_time"),
+)
 #: Where the loss stops being quadratic, as a share of the squared error that PCA leaves.
 _KNEE = 0.4
 
 
-class Autoencoder:
+class Autoencoder(PlainState):
     """A network that learns to give back its input through a few latent coordinates.
 
     Labels never shape it: with them, an MLP learns to read types from the coordinates.
+
+    This is ``backend="autoencoder"``. Give its options to `~astro_morphnet.train`.
+
+    Parameters
+    ----------
+    components : int, default 2
+        The number of latent coordinates, which must be fewer than the inputs.
+    clusters : int, default 5
+        The number of clusters into which k-means groups the coordinates, up to 200.
+    hidden : tuple of int, default (48, 48)
+        The sizes of the encoder's hidden layers; the decoder has them in reverse.
+    weight_decay : float, default 0.1
+        How strongly the network is drawn back to linear principal components.
+    hide : float, default 0.02
+        Input dropout: the share of inputs blanked at random in training.
+    validation : float, default 0.15
+        The share of rows held out, to decide when to stop.
+    learning_rate : float, optional
+        Adam's: 0.004, and less beyond 64 inputs.
+    activation, batch_size, epochs, patience, max_time : optional
+        As for `~astro_morphnet.backends.mlp.MLP`.
 
     Attributes
     ----------
@@ -33,9 +58,17 @@ class Autoencoder:
         The mean and principal axes of the bottleneck's values, and the spread along each.
     centres
         The clusters, in latent coordinates.
+
+    Examples
+    --------
+    >>> table = morphnet.read("examples/simulated_galaxies.csv")
+    >>> model = morphnet.train(table, None, backend="autoencoder", epochs=5)
+    >>> morphnet.classify(table, model)["latent"].shape
+    (500, 2)
     """
 
     unsupervised = True
+    saved = ("parameters", "centre", "axes", "spreads", "centres")
     descriptions: ClassVar = {
         "latent": "Non-linear principal components, the widest first",
         "outlier_score": "How unlike the training rows; about 1 is ordinary",
@@ -48,8 +81,8 @@ class Autoencoder:
     axes: Array
     spreads: Array
     centres: Array
-    scorer: Scorer
-    reader: MLP | None = None
+    scorer: OutlierScorer
+    classifier: MLP | None = None
     held_out: Array
     history: list[dict[str, Any]]
     summary: dict[str, Any]
@@ -69,14 +102,14 @@ class Autoencoder:
         variance: Array | None = None,
         **options: Any,
     ) -> None:
-        components, clusters, training = read_options(options, x.shape[1])
+        components, clusters, training = _read_options(options, x.shape[1])
         x, rng = clustering.bounded(x), np.random.default_rng(seed)
         self.summary = {"components": components}
-        tame = clustering.tame_rows(x)
-        self._train(x[tame], components, training, rng, progress)
-        some = clustering.sample(np.arange(len(x))[tame], rng)
+        inliers = clustering.inliers(x)
+        self._train(x[inliers], components, training, rng, progress)
+        some = clustering.sample(np.arange(len(x))[inliers], rng)
         codes, reconstruction = self._through(x[some])
-        self.scorer = Scorer.fit(
+        self.scorer = OutlierScorer.fit(
             x[some], reconstruction, None if variance is None else variance[some], rng
         )
         self._orient(codes, reconstruction, rng)
@@ -88,7 +121,7 @@ class Autoencoder:
         if y is not None:
             known = finite_rows(y)
             latent = self._latent(self._through(x[known])[0]) / self.spreads
-            self.reader, self.held_out = fit_labelled(
+            self.classifier, self.held_out = fit_labelled(
                 latent, y, weights, seed=seed, progress=progress, hide=0
             )
 
@@ -101,9 +134,9 @@ class Autoencoder:
         progress: Progress,
     ) -> None:
         features, hidden = x.shape[1], tuple(map(int, options.hidden))
-        watched = watched_features(x, options)
+        indicators = can_be_missing(x, options)
         self.network = network = Bottleneck(
-            features, watched, hidden, features, options.activation, "value", components
+            features, indicators, hidden, features, options.activation, "value", components
         )
         check_size(network, options)
         problem = Problem(
@@ -114,7 +147,7 @@ class Autoencoder:
         axes, spreads = clustering.principal_axes(learnt, components, rng)
         network.start_as_pca(problem.start, axes, np.maximum(spreads, 0.01 * spreads[0]))
         lost = np.sum(learnt**2, axis=1) - np.sum((learnt @ axes.T) ** 2, axis=1)
-        problem.loss_setting = np.float32(max(_KNEE * lost.mean(), 1e-4 * spreads[0] ** 2))
+        problem.loss_parameter = np.float32(max(_KNEE * lost.mean(), 1e-4 * spreads[0] ** 2))
         checked = x[clustering.sample(member.held_out, rng)]
 
         def explained(parameters: Array) -> float:
@@ -140,11 +173,11 @@ class Autoencoder:
 
     def _through(self, x: Array) -> tuple[Array, Array]:
         """Give the bottleneck's values and the reconstruction, rows first."""
-        blocks = [
+        chunks = [
             self.network.run(self.parameters, self.network.encode(x[rows].T))
-            for rows in row_blocks(len(x), self.network.block_rows(1))
+            for rows in row_blocks(len(x), self.network.chunk_rows(1))
         ]
-        codes, outputs = (np.concatenate(part, axis=2)[0].T for part in zip(*blocks, strict=True))
+        codes, outputs = (np.concatenate(part, axis=2)[0].T for part in zip(*chunks, strict=True))
         return codes, outputs
 
     def _latent(self, codes: Array) -> Array:
@@ -159,31 +192,55 @@ class Autoencoder:
             "outlier_score": self.scorer.score(x, reconstruction, variance),
             "cluster": clustering.nearest_centre(latent, self.centres).astype(np.int32),
         }
-        prediction = None if self.reader is None else self.reader.predict(latent / self.spreads)
+        prediction = (
+            None if self.classifier is None else self.classifier.predict(latent / self.spreads)
+        )
         return Output(prediction, columns, reconstruction=reconstruction)
 
     def predict(self, x: Array, variance: Array | None = None) -> Any:
         return self.run(x, variance).prediction
 
     def get_state(self) -> State:
-        return {name: getattr(self, name) for name in _ARRAYS} | {
+        return super().get_state() | {
             "network": asdict(self.network),
             "scorer": asdict(self.scorer),
-            "reader": self.reader and self.reader.get_state(),
+            "classifier": self.classifier and self.classifier.get_state(),
         }
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        self = cls()
-        for name in _ARRAYS:
-            setattr(self, name, state[name])
+        self, state = super().from_state(state), renamed(state, reader="classifier")
         self.network = Bottleneck.from_state(state["network"])
-        self.scorer = Scorer(**state["scorer"])
-        self.reader = state["reader"] and MLP.from_state(state["reader"])
+        self.scorer = OutlierScorer(**state["scorer"])
+        self.classifier = state["classifier"] and MLP.from_state(state["classifier"])
         return self
 
     def to_keras(self) -> Any:
-        """Gives the latent coordinates and the reconstruction."""
-        from .graphs import export
+        """Give a Keras model of ``latent`` and the scaled ``reconstruction``."""
+        from .keras_model import Autoencoding
 
-        return export(self.network, self.parameters, self.centre, self.axes)
+        settings = {"network": asdict(self.network), "centre": self.centre, "axes": self.axes}
+        return Autoencoding.model(self.network.features, [self.parameters], **settings)
+
+
+def _read_options(options: dict[str, Any], features: int) -> tuple[int, int, Options]:
+    """Give the numbers of components and of clusters, and how to train."""
+    refuse_unknown(options, ("components", "clusters", *_MLP_OPTIONS), "autoencoder")
+    chosen = {
+        "components": min(2, max(features - 1, 1)),
+        "clusters": 5,
+        "hidden": (48, 48),
+        "weight_decay": 0.1,
+        "hide": 0.02,
+        "validation": 0.15,
+        # Every weight of a neuron takes a step of this size, so many inputs need smaller ones.
+        "learning_rate": 0.004 * min(1, (64 / features) ** 0.5),
+    } | {name: value for name, value in options.items() if value is not None}
+    components, clusters = chosen.pop("components"), chosen.pop("clusters")
+    narrow = is_count(components) and components < features
+    require("components", components, narrow, f"from 1, and fewer than the {features} inputs")
+    require_count("clusters", clusters, clustering.MAX_CLUSTERS)
+    training = Options.given(chosen | {"ensemble": 1, "init": "glorot", "optimizer": "adam"})
+    require("hidden", training.hidden, training.hidden, "at least one layer (or use backend='pca')")
+    require("activation", "hardlim", training.activation != "hardlim", "one with a gradient")
+    return int(components), int(clusters), training

@@ -11,16 +11,16 @@ from ..clustering import principal_axes
 #: No feature is trusted to be reconstructed more closely than this share of its variance.
 _FLOOR = 0.003
 _MOST_FACTORS = 32
-#: The shares of the squared score: surprises, residuals and offsets.
+#: The shares of the squared score: conditional residuals, residuals and offsets.
 _SHARES = (0.7, 0.1, 0.2)
 
 
 @dataclass(frozen=True)
-class Scorer:
+class OutlierScorer:
     """An rms over the features of three things, each in units of its usual size.
 
     The residual finds a row that lies off the surface of ordinary ones, and the offset from the
-    average one that lies far out along it. The surprise is the part of a residual that the other
+    average one that lies far out along it. The conditional residual is the part that the other
     features' residuals do not predict: it finds ordinary values in a combination that is not.
     Measurement noise counts as usual, so faint is not strange.
 
@@ -62,27 +62,27 @@ class Scorer:
     def score(self, x: Array, reconstruction: Array, variance: Array | None) -> Array:
         known, noise = ~np.isnan(x), _noise(variance)
         errors = np.nan_to_num(x - reconstruction).astype(float)
-        trust = known / (self.unshared + noise)
-        surprises = np.empty(x.shape)
+        precision = known / (self.unshared + noise)
+        conditional = np.empty(x.shape)
         alike = known.all(axis=1) & (variance is None)
         if alike.any():  # these rows share one matrix
-            surprises[alike] = self._surprises(errors[alike], trust[alike][:1])
-        surprises[~alike] = self._surprises(errors[~alike], trust[~alike])
-        squares = _SHARES[0] * surprises + _SHARES[1] * errors**2 / (self.residuals + noise)
+            conditional[alike] = self._conditional(errors[alike], precision[alike][:1])
+        conditional[~alike] = self._conditional(errors[~alike], precision[~alike])
+        squares = _SHARES[0] * conditional + _SHARES[1] * errors**2 / (self.residuals + noise)
         squares += _SHARES[2] * np.nan_to_num(x) ** 2 / (self.offsets + noise)
         total = known @ self.importance
         return np.sqrt(squares @ self.importance / np.where(total, total, np.nan)).astype(
             np.float32
         )
 
-    def _surprises(self, errors: Array, trust: Array) -> Array:
+    def _conditional(self, errors: Array, precision: Array) -> Array:
         """Give (P e)^2 / diag(P), with P the inverse covariance by Woodbury's identity."""
         factors, count = self.factors, len(self.factors)
         pairs = (factors[:, None] * factors).reshape(count**2, -1)
-        inverse = np.linalg.inv((trust @ pairs.T).reshape(-1, count, count) + np.eye(count))
-        shared = (inverse @ ((trust * errors) @ factors.T)[..., None])[..., 0] @ factors
-        leverage = trust * (inverse.reshape(-1, count**2) @ pairs)
-        return trust * (errors - shared) ** 2 / np.maximum(1 - leverage, 1e-9)
+        inverse = np.linalg.inv((precision @ pairs.T).reshape(-1, count, count) + np.eye(count))
+        shared = (inverse @ ((precision * errors) @ factors.T)[..., None])[..., 0] @ factors
+        leverage = precision * (inverse.reshape(-1, count**2) @ pairs)
+        return precision * (errors - shared) ** 2 / np.maximum(1 - leverage, 1e-9)
 
 
 def _usual(values: Array, noise: Array | float, start: Array) -> Array:
@@ -91,8 +91,8 @@ def _usual(values: Array, noise: Array | float, start: Array) -> Array:
     floor = _FLOOR * start + 1e-12
     usual = start.astype(float) + floor
     for _ in range(6 if np.ndim(noise) else 1):
-        trust = known / (usual + noise) ** 2
-        excess = np.sum(trust * (squares - noise), axis=0) / (trust.sum(axis=0) + 1e-30)
+        precision = known / (usual + noise) ** 2
+        excess = np.sum(precision * (squares - noise), axis=0) / (precision.sum(axis=0) + 1e-30)
         usual = np.maximum(excess, 0) + floor
     return usual
 

@@ -11,6 +11,7 @@ from ...arrays import Array, Progress, State
 from ...errors import OptionError
 from ...plugin import Output
 from ..mlp.network import scale_targets
+from ..mlp.training import held_out_mean, split_rows
 from .network import ConvNetwork
 from .options import Options
 
@@ -29,7 +30,50 @@ class Alarm(NamedTuple):
 
 
 class CNN:
-    """An ensemble of small convolutional networks: trained on Keras, run on NumPy."""
+    """An ensemble of small convolutional networks, trained on Keras and run on NumPy.
+
+    This is ``backend="cnn"``. Give its options to `~astro_morphnet.train`. It takes one picture,
+    shaped (height, width) or (height, width, channels), and any other features beside it.
+
+    Parameters
+    ----------
+    channels : tuple of int, default (24, 32, 48, 64, 64)
+        The sizes of the 3 x 3 convolutional layers.
+    hidden : int, default 128
+        The size of the dense layer.
+    ensemble : int, default 1
+        The number of networks to average.
+    epochs : int, default 30
+        The number of passes over the rows, during which the learning rate falls to nothing.
+    batch_size : int, default 64
+        The rows in a minibatch.
+    learning_rate : float, default 0.004
+        The Muon optimiser's highest rate.
+    weight_decay : float, default 0.05
+        The Muon optimiser's decay.
+    dropout : float, default 0.2
+        The share of the dense layer's inputs dropped at each step.
+    jitter : float, default 1
+        How much to vary each picture's size and contrast; 0 also stops turns and flips.
+    ordinal : float, optional
+        The weight of the ranked probability score beside the cross-entropy: 1.5 where the classes
+        have an order, and otherwise 0.
+    validation : float, default 0.15
+        The share of rows that pick the best epoch and calibrate the errors.
+    max_time : float, optional
+        The seconds after which the schedule ends early.
+
+    Examples
+    --------
+    >>> from astropy.table import Table
+    >>> rng = np.random.default_rng(0)
+    >>> t = rng.integers(-5, 11, 400)
+    >>> table = Table({"T": t, "stamp": rng.normal(t[:, None, None], 1, (400, 8, 8))})
+    >>> small = {"channels": (4,), "hidden": 8, "epochs": 2, "validation": 0.3}
+    >>> model = morphnet.train(table, "T", features="stamp", backend="cnn", **small)
+    >>> len(model.card["history"][0]["training_loss"])
+    2
+    """
 
     default_features = ("image",)
     ordered_defaults: ClassVar = {"ordinal": 1.5}
@@ -75,7 +119,7 @@ class CNN:
     ) -> None:
         """Fit, along with ``traits`` (rows, traits) from 0 to 1; NaN is unknown."""
         self.network = network = _design(shapes, y, traits, options)
-        from .graphs import Stepper  # imports Keras
+        from .keras_model import Stepper  # imports Keras
         from .training import train_member
 
         rng = np.random.default_rng(seed)
@@ -95,25 +139,23 @@ class CNN:
             progress(len(self.members) * steps + done, options.ensemble * steps)
 
         self.members, self.history = [], []
-        total, votes = np.zeros(targets.shape).T, np.zeros(len(x))
-        size = min(math.ceil(options.validation * len(x)), len(x) - 1)
+        held_out = []
         for index in range(options.ensemble):
-            held, taught = np.split(np.roll(order, -index * size), [size])
+            held, taught = split_rows(order, index, options.validation)
             parameters, history = train_member(
                 Stepper(network, network.initial(rng), self.gains, options),
                 columns,
                 taught,
                 options,
-                validate=functools.partial(validation_loss, held) if size else None,
+                validate=functools.partial(validation_loss, held) if len(held) else None,
                 rng=rng,
                 progress=report,
             )
             self.members.append(parameters)
             self.history.append(history)
-            if size:
-                total[:, held] += network.head.average(self._forward([parameters], x[held])[0])
-                votes[held] += 1
-        self.held_out = network.head.unscale(total / np.where(votes, votes, np.nan), self.scale)
+            held_out.append((held, self._forward([parameters], x[held])[0]))
+        mean = held_out_mean(network.head, len(x), held_out)
+        self.held_out = network.head.unscale(mean, self.scale)
 
     def predict(self, x: Array) -> Array:
         return self.assess(x)[0]
@@ -155,9 +197,17 @@ class CNN:
         return self
 
     def to_keras(self) -> Any:
-        from .graphs import export
+        """Give a Keras model from scaled features to the uncalibrated output."""
+        from .keras_model import ConvEnsemble
 
-        return export(self.network, self.members, self.gains, self.scale)
+        return ConvEnsemble.model(
+            math.prod(self.network.picture) + self.network.others,
+            [array for member in self.members for array in member],
+            network=asdict(self.network),
+            members=len(self.members),
+            gains=self.gains,
+            scale=self.scale,
+        )
 
 
 def _design(

@@ -17,7 +17,7 @@ from ...checks import (
 
 @dataclass(frozen=True)
 class Options:
-    """See docs/images.md for what each one does."""
+    """The options that the docstring of `CNN` describes."""
 
     channels: tuple[int, ...] = (24, 32, 48, 64, 64)
     hidden: int = 128

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...arrays import Array, Progress
 from ...errors import TrainingError
-from .graphs import Stepper
+from .keras_model import Stepper
 from .network import ConvNetwork
 from .options import Options
 

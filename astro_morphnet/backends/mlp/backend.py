@@ -10,11 +10,68 @@ from ...blocks import row_blocks
 from ...errors import OptionError
 from .network import Network, scale_targets
 from .options import MAX_PARAMETERS, Options
-from .problem import Problem, run_blocks
+from .training import Problem, held_out_mean, run_chunks
 
 
 class MLP:
-    """An ensemble of multilayer perceptrons: trained on Keras, run on NumPy."""
+    """An ensemble of multilayer perceptrons, trained on Keras and run on NumPy.
+
+    This is ``backend="mlp"``, the default. Give its options to `~astro_morphnet.train`.
+
+    Parameters
+    ----------
+    hidden : tuple of int, default (48, 48)
+        The sizes of the hidden layers. ``()`` is a single linear neuron, which changes the
+        defaults to one network, ``"bfgs"``, and no weight decay, input dropout or validation.
+    activation : str, default "silu"
+        Or ``"logsig"``, ``"tansig"``, ``"linear"``, ``"relu"`` or ``"gelu"``; ``"hardlim"`` is
+        for one perceptron on two labels.
+    init : {"small", "glorot", "nguyen_widrow"}, default "small"
+        How to draw the first weights; ``"small"`` is 0.4 of Glorot's range.
+    ensemble : int, default 5
+        The number of networks to average.
+    bagging : bool, default False
+        Train each network on a bootstrap sample, and validate it on the other rows.
+    waterfall : bool, default False
+        Use a chain of binary networks, each keeping one class and passing the rest on.
+    optimizer : {"adam", "backprop", "rprop", "lm", "bfgs", "cg"}, default "adam"
+        The first two take minibatches. ``"lm"`` is Levenberg-Marquardt, for up to 1,000 weights.
+    learning_rate : float, optional
+        0.004 for ``"adam"``; 0.01 for ``"backprop"``, and as the first step of ``"rprop"``.
+    momentum : float, default 0.9
+        For ``"backprop"``.
+    batch_size : int, default 128
+        The rows in a minibatch.
+    weight_decay : float, default 5
+        This times half the squared weights is added to the loss summed over the rows.
+    ordinal : float, optional
+        The weight of the ranked probability score beside the cross-entropy: 2 where the classes
+        have an order, and otherwise 0.
+    hide : float, default 0.05
+        Input dropout: the share of inputs blanked at random, so that the networks learn to do
+        without them.
+    validation : float, optional
+        The share of rows that each network holds out: 0.2, falling to 0.1 as ``ensemble`` grows
+        to 10.
+    epochs : int, default 1000
+        Stop after this many passes over the rows.
+    patience : int, optional
+        Stop after this many epochs with no better validation loss, and keep the best. The
+        default is about 500 steps.
+    goal : float, default 0
+        Stop at this training loss.
+    min_gradient : float, default 1e-6
+        Stop at this norm of the gradient.
+    max_time : float, optional
+        Stop after this many seconds.
+
+    Examples
+    --------
+    >>> table = morphnet.read("examples/simulated_galaxies.csv")
+    >>> model = morphnet.train(table[:300], "T_simulated", backend="mlp", epochs=60)
+    >>> morphnet.evaluate(model, table[300:], "T_simulated").metrics["rms"] < 3
+    True
+    """
 
     ordered_defaults: ClassVar = {"ordinal": 2.0}
     thread_safe = True
@@ -55,25 +112,22 @@ class MLP:
 
         OPTIMIZERS["hardlim" if self.network.head == "hardlim" else chosen.optimizer](problem)
         self.parameters = np.stack([member.best for member in problem.members])
-        self.held_out = self._predict_held_out(problem)
+        members = (
+            (member.held_out, run_chunks(self.network, member.best[None], member.held_inputs))
+            for member in problem.members
+        )
+        mean = held_out_mean(self.network, len(x), members)
+        self.held_out = self.network.unscale(mean, self.scale)
         self.history = [member.history for member in problem.members]
 
     def predict(self, x: Array) -> Array:
         x = x.T.astype(np.float32, copy=False)
         network, parameters, kept = self.network.narrowed(self.parameters, np.isnan(x))
         outputs = np.empty((network.outputs, x.shape[1]), np.float32)
-        for rows in row_blocks(x.shape[1], network.block_rows(len(parameters))):
+        for rows in row_blocks(x.shape[1], network.chunk_rows(len(parameters))):
             members = network.forward(parameters, network.encode(x[kept, rows]))
             outputs[:, rows] = network.average(members)
         return network.unscale(outputs, self.scale)
-
-    def _predict_held_out(self, problem: Problem) -> Array:
-        total, votes = np.zeros(problem.targets.shape).T, np.zeros(len(problem.x))
-        for member in problem.members:
-            outputs = run_blocks(self.network, member.best[None], member.held_inputs)
-            total[:, member.held_out] += self.network.average(outputs)
-            votes[member.held_out] += 1
-        return self.network.unscale(total / np.where(votes, votes, np.nan), self.scale)
 
     def get_state(self) -> State:
         return {"network": asdict(self.network), "parameters": self.parameters, "scale": self.scale}
@@ -87,9 +141,12 @@ class MLP:
         return self
 
     def to_keras(self) -> Any:
-        from .graphs import export
+        """Give a Keras model from scaled features to the uncalibrated output."""
+        from .keras_model import Ensemble
 
-        return export(self.network, self.parameters, self.scale)
+        return Ensemble.model(
+            self.network.features, [self.parameters], network=asdict(self.network), scale=self.scale
+        )
 
 
 def fit_labelled(x: Array, y: Array, weights: Array, **options: Any) -> tuple[MLP, Array]:
@@ -110,13 +167,14 @@ def _design(x: Array, y: Array, options: Options) -> Network:
                 "hidden=() and two labels, with scheme='unordered'."
             )
         head = "hardlim"
-    watched, hidden = watched_features(x, options), tuple(map(int, options.hidden))
-    network = Network(x.shape[1], watched, hidden, outputs, options.activation, head)
+    indicators, hidden = can_be_missing(x, options), tuple(map(int, options.hidden))
+    network = Network(x.shape[1], indicators, hidden, outputs, options.activation, head)
     check_size(network, options)
     return network
 
 
-def watched_features(x: Array, options: Options) -> tuple[int, ...]:
+def can_be_missing(x: Array, options: Options) -> tuple[int, ...]:
+    """Give the features that need a missing indicator."""
     return tuple(np.flatnonzero(np.isnan(x).any(axis=0) | (options.hide > 0)).tolist())
 
 

@@ -13,9 +13,10 @@ from typing import Any, Self
 import numpy as np
 
 from ...arrays import Array, State
+from ..state import renamed
 
 #: The most values of one layer at a time. More leave the cache; fewer waste time between calls.
-_BLOCK_VALUES = 2**19
+_CHUNK_VALUES = 2**19
 
 
 def _logsig(x: Array) -> Array:
@@ -55,15 +56,15 @@ class Network:
     ----------
     features, hidden, outputs
         The sizes of the layers.
-    watched
-        The features that get a second input, saying whether they are missing.
+    indicators
+        The features that get a missing indicator: a second input, 1 where they are missing.
     head
         ``"value"``; ``"softmax"``; ``"waterfall"``, a chain of binary networks that each keep
         one class and pass the rest on; or ``"hardlim"``, a two-class threshold.
     """
 
     features: int
-    watched: tuple[int, ...]
+    indicators: tuple[int, ...]
     hidden: tuple[int, ...]
     outputs: int
     activation: str
@@ -71,12 +72,13 @@ class Network:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        sizes: State = {key: tuple(state[key]) for key in ("watched", "hidden")}
+        state = renamed(state, watched="indicators")
+        sizes: State = {key: tuple(state[key]) for key in ("indicators", "hidden")}
         return cls(**state | sizes)
 
     @property
     def inputs(self) -> int:
-        return self.features + len(self.watched)
+        return self.features + len(self.indicators)
 
     @property
     def branches(self) -> int:
@@ -93,9 +95,9 @@ class Network:
         """The number of weights and biases."""
         return self.branches * sum((before + 1) * after for before, after in self.layers)
 
-    def block_rows(self, members: int) -> int:
+    def chunk_rows(self, members: int) -> int:
         """How many rows to run at once."""
-        return max(_BLOCK_VALUES // (members * self.branches * max(map(max, self.layers))), 256)
+        return max(_CHUNK_VALUES // (members * self.branches * max(map(max, self.layers))), 256)
 
     def unpack(self, parameters: Any, ops: Any = np) -> list[tuple[Any, Any]]:
         """Split parameters into each layer's weights and biases (views, in NumPy)."""
@@ -111,9 +113,9 @@ class Network:
         """Put missing features at their average, and append the inputs that mark them."""
         missing = ops.isnan(x)
         filled = ops.where(missing, np.float32(0), x)
-        if not self.watched:
+        if not self.indicators:
             return filled
-        marks = ops.take(missing, np.array(self.watched), axis=0)
+        marks = ops.take(missing, np.array(self.indicators), axis=0)
         return ops.concatenate([filled, ops.array(marks, dtype=x.dtype)], axis=0)
 
     def narrowed(self, parameters: Array, missing: Array) -> tuple[Self, Array, Array]:
@@ -122,19 +124,19 @@ class Network:
         Few tables have every feature, and few features have gaps. Gives the smaller network, its
         parameters, and the features that it takes.
         """
-        absent, watched = np.asarray(missing.all(axis=1)), np.array(self.watched, int)
+        absent, indicators = np.asarray(missing.all(axis=1)), np.array(self.indicators, int)
         absent[0] = False  # a layer needs one input
-        kept, marked = np.flatnonzero(~absent), (missing.any(axis=1) & ~absent)[watched]
+        kept, marked = np.flatnonzero(~absent), (missing.any(axis=1) & ~absent)[indicators]
         (weights, biases), *_ = self.unpack(parameters)
         marks = weights[..., self.features :]
         first = (
             np.concatenate([weights[..., kept], marks[..., marked]], axis=-1),
-            biases + marks[..., absent[watched]].sum(axis=-1, keepdims=True),
+            biases + marks[..., absent[indicators]].sum(axis=-1, keepdims=True),
         )
         parts = [part.reshape(len(parameters), -1) for part in first]
         parts.append(parameters[:, weights[0].size + biases[0].size :])
-        places = tuple(np.searchsorted(kept, watched[marked]).tolist())
-        return replace(self, features=len(kept), watched=places), np.hstack(parts), kept
+        places = tuple(np.searchsorted(kept, indicators[marked]).tolist())
+        return replace(self, features=len(kept), indicators=places), np.hstack(parts), kept
 
     def through(self, layers: Any, inputs: Any, ops: Any, activations: Mapping[str, Any]) -> Any:
         """Run hidden layers, as `unpack` gives them."""

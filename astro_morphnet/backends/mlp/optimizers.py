@@ -11,8 +11,8 @@ import numpy as np
 from ...arrays import Array
 from ...blocks import row_blocks
 from ...errors import OptionError
-from . import graphs
-from .problem import Member, Problem
+from . import keras_model
+from .training import Member, Problem
 
 STEPS_PER_CALL = 40
 GRADIENT_ROWS = 8192
@@ -23,7 +23,9 @@ LM_MAX_JACOBIAN = 50_000_000
 def minibatch(problem: Problem) -> None:
     """Adam, or backpropagation with momentum."""
     options, members = problem.options, problem.members
-    loop = graphs.minibatch_loop(problem.network, len(members), options.optimizer, options.momentum)
+    loop = keras_model.minibatch_loop(
+        problem.network, len(members), options.optimizer, options.momentum
+    )
     default_rate = 0.004 if options.optimizer == "adam" else 0.01
     rows = np.column_stack([problem.x, problem.targets, *(member.weights for member in members)])
     per_call = STEPS_PER_CALL * options.batch_size
@@ -31,10 +33,10 @@ def minibatch(problem: Problem) -> None:
     def run(chosen: Array) -> tuple[Any, Any]:
         batches = np.zeros((per_call, rows.shape[1]), np.float32)  # padding weighs nothing
         batches[: len(chosen)] = rows[chosen]
-        problem.hide(batches[: len(chosen), : problem.network.features])
+        problem.drop_inputs(batches[: len(chosen), : problem.network.features])
         steps = np.array(math.ceil(len(chosen) / options.batch_size), np.int32)
         stacked = batches.reshape(STEPS_PER_CALL, options.batch_size, -1)
-        return loop.run(stacked, steps, problem.decay, np.asarray(problem.loss_setting))
+        return loop.run(stacked, steps, problem.decay, np.asarray(problem.loss_parameter))
 
     with loop.started(problem.start, options.learning_rate or default_rate):
         problem.start_clock()
@@ -110,8 +112,8 @@ def levenberg_marquardt(problem: Problem, member: Member, inputs: Array) -> None
     @functools.lru_cache(maxsize=1)
     def linearise(packed: bytes) -> tuple[Array, Array]:
         parameters = np.frombuffer(packed)
-        residual, jacobian = graphs.row_gradients(network)(
-            parameters.astype(np.float32), rows, targets, problem.loss_setting
+        residual, jacobian = keras_model.row_gradients(network)(
+            parameters.astype(np.float32), rows, targets, problem.loss_parameter
         )
         return (
             np.concatenate([scale * residual.numpy(), decay * parameters]),
@@ -177,7 +179,7 @@ def _full_gradient(
     problem: Problem, parameters: Array, inputs: Array, weights: Array
 ) -> tuple[Array, Array]:
     """Each member's mean loss, and the gradient of that plus weight decay."""
-    graph, rows = graphs.batch_gradient(problem.network), inputs.shape[1]
+    graph, rows = keras_model.batch_gradient(problem.network), inputs.shape[1]
     loss, gradient = np.zeros(len(parameters)), problem.decay * parameters
     for block in row_blocks(rows, GRADIENT_ROWS):
         block_loss, block_gradient = graph(
@@ -185,7 +187,7 @@ def _full_gradient(
             inputs[:, block],
             problem.targets[block].T,
             weights[:, block],
-            problem.loss_setting,
+            problem.loss_parameter,
         )
         loss += block_loss.numpy() / rows
         gradient += block_gradient.numpy() / rows

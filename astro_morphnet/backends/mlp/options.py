@@ -31,7 +31,7 @@ _SINGLE_NEURON = {
 
 @dataclass(frozen=True)
 class Options:
-    """See docs/training.md for what each one does."""
+    """The options that the docstring of `MLP` describes."""
 
     hidden: tuple[int, ...] = (48, 48)
     activation: str = "silu"

@@ -10,9 +10,8 @@ from ...errors import OptionError
 from ...plugin import Output
 from ..mlp import MLP
 from ..mlp.backend import fit_labelled
-from .components import Components, Projection
-from .fitting import blocks, fit_components
-from .parts import Part, array_columns
+from .components import Components, Part, Projection, array_columns
+from .fitting import chunks, fit_components
 
 MAX_COMPONENTS = 100
 #: Lahav's eight describe a spectrum; a network gains from more.
@@ -23,10 +22,34 @@ _NETWORK_OPTIONS = {"weight_decay": 10.0}
 
 
 class PCA:
-    """Components of the array features or, with none, of the scalars; with a label, an MLP too.
+    """Principal components that allow for noise and gaps; with a label, an MLP on their scores.
 
-    Scalars beside an array have components of their own, only to fill their gaps and weigh their
-    noise on the way to the network.
+    This is ``backend="pca"``. Give its options to `~astro_morphnet.train`. The components are
+    those of the array features or, with none, of the scalars. Scalars beside an array have
+    components of their own, only to fill their gaps and weigh their noise for the network.
+
+    Parameters
+    ----------
+    components : int, optional
+        The number of components, up to 100: 8 by default, or 16 with a label.
+    compress : bool, optional
+        Work on asinh of the offset from the median, so that emission lines do not take over, and
+        distrust values 6 sigma from the fit. By default this is done only with a label, an array
+        feature and variances.
+    **options
+        With a label, those of `~astro_morphnet.backends.mlp.MLP`, where ``weight_decay`` is now
+        10 by default and ``ordinal`` is 8.
+
+    References
+    ----------
+    Tipping, M. E. & Bishop, C. M. 1999, JRSS B, 61, 611
+
+    Examples
+    --------
+    >>> table = morphnet.read("examples/simulated_galaxies.csv")
+    >>> model = morphnet.train(table, None, backend="pca", components=3)
+    >>> morphnet.classify(table, model)["pc"].shape
+    (500, 3)
     """
 
     unsupervised = True
@@ -98,11 +121,11 @@ class PCA:
     def inputs(self, x: Array, variance: Array | None) -> Array:
         """Give what the network takes."""
 
-        def of_block(rows: slice) -> Array:
+        def of_chunk(rows: slice) -> Array:
             pairs = zip(self.parts, self._project(x, variance, rows), strict=True)
             return np.hstack([part.inputs(found.scores) for part, found in pairs])
 
-        return np.concatenate([of_block(rows) for rows in blocks(x)])
+        return np.concatenate([of_chunk(rows) for rows in chunks(x)])
 
     def predict(self, x: Array, variance: Array | None = None) -> Array:
         return np.asarray(self.run(x, variance).prediction)
@@ -111,15 +134,15 @@ class PCA:
         scores = np.empty((len(x), len(self.parts[0].gains)), np.float32)
         misfit, rebuilt = np.empty(len(x), np.float32), np.empty(x.shape, np.float32)
         predictions = []
-        for rows in blocks(x):
+        for rows in chunks(x):
             projections = self._project(x, variance, rows)
             for part, projection in zip(self.parts, projections, strict=True):
                 rebuilt[rows, part.columns] = part.components.reconstruct(projection.scores)
             scores[rows] = projections[0].scores
             misfit[rows] = self.parts[0].components.misfit(projections[0])
             if self.network:
-                doubt = None if variance is None else np.fmax(misfit[rows], 1)
-                predictions.append(self._average(self.network, projections, doubt))
+                inflation = None if variance is None else np.fmax(misfit[rows], 1)
+                predictions.append(self._average(self.network, projections, inflation))
         scores[np.isnan(misfit)] = np.nan
         prediction = np.concatenate(predictions) if predictions else None
         return Output(prediction, {"pc": scores, "outlier_score": misfit}, reconstruction=rebuilt)
@@ -128,19 +151,21 @@ class PCA:
         noise = None if variance is None else variance[rows]
         return [part.project(x[rows], noise) for part in self.parts]
 
-    def _average(self, network: MLP, projections: list[Projection], doubt: Array | None) -> Array:
-        """Average the network over the scores' errors, which a poor fit multiplies by ``doubt``.
+    def _average(
+        self, network: MLP, projections: list[Projection], inflation: Array | None
+    ) -> Array:
+        """Average the network over the scores' errors, times ``inflation`` for a poor fit.
 
         So noise widens the prediction, although the network is never told how noisy a row is.
         """
         inputs, rng = [], np.random.default_rng(0)  # every row gets the same draws
         for part, projection in zip(self.parts, projections, strict=True):
             scores = projection.scores[:, None]
-            if doubt is not None:
+            if inflation is not None:
                 deviates = rng.normal(size=(len(part.gains), _PAIRS))
                 deviates /= np.sqrt(np.mean(deviates**2, axis=1, keepdims=True))
                 errors = part.components.errors(projection, deviates).transpose(0, 2, 1)
-                scores = scores + doubt[:, None, None] * np.hstack([errors, -errors])
+                scores = scores + inflation[:, None, None] * np.hstack([errors, -errors])
             inputs.append(part.inputs(scores))
         drawn = np.concatenate(inputs, axis=2)
         outputs = network.predict(drawn.reshape(-1, drawn.shape[2]))
@@ -159,9 +184,15 @@ class PCA:
 
     def to_keras(self) -> Any:
         """Give the scores or, with a label, the network's output, for rows taken as noiseless."""
-        from .graphs import export
+        from ..framework import keras
+        from .keras_model import Scores
 
-        return export(self.parts, self.network)
+        parts = [part.get_state() for part in self.parts[: None if self.network else 1]]
+        inputs = sum(len(part.columns) for part in self.parts)
+        scores = Scores.model(inputs, [], parts=parts, network=bool(self.network))
+        if self.network is None:
+            return scores
+        return keras.Model(scores.input, self.network.to_keras()(scores.output))
 
 
 def _gains(found: Components, *, beside: bool) -> Array:

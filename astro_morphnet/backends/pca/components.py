@@ -5,15 +5,18 @@ noise added. A complete row without noise gets exactly its orthogonal projection
 """
 
 import functools
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...arrays import Array
+from ...arrays import Array, State
+from ..clustering import bounded
 
 #: A value this many standard deviations from the fit is doubted.
 _WILD = 6
+#: A network's inputs stop here, as the scaler's do.
+_LIMIT = 8.0
 
 
 class Projection(NamedTuple):
@@ -121,3 +124,37 @@ def compress(x: Any, variance: Any, centre: Array, knee: float, ops: Any = np) -
     x, variance = (x - centre) / knee, variance / knee**2
     # The slope is taken where the value probably lies, or noise would raise its own weight.
     return ops.arcsinh(x), variance / (1 + ops.maximum(x * x - variance, 0.0))
+
+
+@dataclass(frozen=True)
+class Part:
+    """Some columns, their components, and the gains with which a network takes the scores."""
+
+    columns: Array
+    components: Components
+    gains: Array
+
+    def project(self, x: Array, variance: Array | None) -> Projection:
+        values = bounded(x[:, self.columns]).astype(float)
+        noise = None if variance is None else variance[:, self.columns].astype(float)
+        # Plain components stay linear; compressed ones are for classifying real measurements.
+        if noise is None or not self.components.knee:
+            return self.components.project(values, noise)
+        return self.components.project_robustly(values, noise)
+
+    def inputs(self, scores: Any, ops: Any = np) -> Any:
+        return ops.clip(scores * self.gains, -_LIMIT, _LIMIT)
+
+    def get_state(self) -> State:
+        return asdict(self)
+
+    @classmethod
+    def from_state(cls, state: State) -> Self:
+        return cls(state["columns"], Components(**state["components"]), state["gains"])
+
+
+def array_columns(shapes: list[tuple[int, ...]] | None, width: int) -> Array:
+    """Mark the columns of the array features, or all if there are only scalars."""
+    sizes = [int(np.prod(shape)) for shape in shapes or ()]
+    marks = np.repeat([bool(shape) for shape in shapes or ()], sizes)
+    return marks if marks.any() else np.ones(width, bool)

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...blocks import row_blocks
-from ..clustering import bounded, principal_axes, tame_rows
+from ..clustering import bounded, inliers, principal_axes
 from .components import Components, compress
 
 #: The components of a larger table come from a random part of it: 25,000 spectra.
@@ -18,7 +18,7 @@ _STEPS = 12
 _KNEE = 2.5
 
 
-def blocks(x: Array) -> list[slice]:
+def chunks(x: Array) -> list[slice]:
     """Divide rows so that the arrays of a projection stay small."""
     return row_blocks(len(x), int(np.clip(400_000 // x.shape[1], 8, 2048)))
 
@@ -35,7 +35,7 @@ def fit_components(
     """Find up to ``count`` components of rows that have these ``weights``."""
     rows = np.flatnonzero(~np.isnan(x).all(axis=1))
     rows = np.sort(rng.permutation(rows)[: max(MAX_FIT_VALUES // x.shape[1], 200)])
-    rows = rows[tame_rows(bounded(x[rows]))]
+    rows = rows[inliers(bounded(x[rows]))]
     x, weights = x[rows].astype(float), weights[rows] / weights[rows].mean()
     centre, knee = np.zeros(x.shape[1]), 0.0
     if compressed:
@@ -79,7 +79,7 @@ def _improve(old: Components, x: Array, noise: Array, weights: Array) -> Compone
     normal, pull = np.zeros((width, size * size)), np.zeros((width, size))
     moments, excess, evidence = np.zeros(size * size), 0.0, 0.0
     freedom = max(1 - count / width, 1e-3)
-    for rows in blocks(x):
+    for rows in chunks(x):
         _, latent, precision, offsets, inverse = old.project(x[rows], noise[rows])
         scores = np.column_stack([latent, np.ones(len(latent))])
         products = scores[:, :, None] * scores[:, None]

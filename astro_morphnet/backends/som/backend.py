@@ -9,17 +9,34 @@ from ...arrays import Array, Progress, State, finite_rows
 from ...flags import Flag
 from ...plugin import Output
 from .. import clustering
+from ..state import PlainState
 from .grid import Grid
 from .labelling import VOTERS, blend, label_cells
 from .matching import assign
 from .options import Options
 from .training import organise, start
 
-_ARRAYS = ("codebook", "hits", "clusters", "probabilities", "support")
 
-
-class SOM:
+class SOM(PlainState):
     """A self-organising map. Labels never shape it: they only name its cells afterwards.
+
+    This is ``backend="som"``. Give its options to `~astro_morphnet.train`.
+
+    Parameters
+    ----------
+    shape : (int, int), optional
+        The map's rows and columns, each up to 1,000. The default is a square of about
+        5 sqrt(rows) cells, up to 40 x 40.
+    grid : {"rectangular", "hexagonal"}, default "rectangular"
+        On a hexagonal grid, odd rows lie half a cell to the right.
+    epochs : int, default 20
+        The number of passes over the rows.
+    radius : float, default 0.3
+        The sigma of the last epoch's neighbourhood, in cells. A larger one gives a smoother map.
+    clusters : int, default 5
+        The number of clusters into which k-means groups the cells, up to 200.
+    engine : {"numpy", "keras"}, default "numpy"
+        What finds the nearest cells in training. On a CPU, NumPy is the faster.
 
     Attributes
     ----------
@@ -29,9 +46,21 @@ class SOM:
         The number of training rows in each cell, and of labelled ones.
     clusters, probabilities
         Each cell's cluster and, with labels, its class probabilities.
+
+    References
+    ----------
+    Kohonen, T. 2013, Neural Networks, 37, 52
+
+    Examples
+    --------
+    >>> table = morphnet.read("examples/simulated_galaxies.csv")
+    >>> model = morphnet.train(table, None, backend="som", shape=(4, 6))
+    >>> int(morphnet.classify(table, model)["som_x"].max())
+    5
     """
 
     unsupervised = True
+    saved = ("codebook", "hits", "clusters", "probabilities", "support")
     descriptions: ClassVar = {
         "som_x": "Column of the nearest cell of the map, from 0",
         "som_y": "Row of the nearest cell of the map, from 0",
@@ -65,7 +94,7 @@ class SOM:
         chosen, rng = Options.given(options), np.random.default_rng(seed)
         self.grid = grid = chosen.grid_for(*x.shape)
         x = clustering.bounded(x)
-        learnt = x[clustering.tame_rows(x)]
+        learnt = x[clustering.inliers(x)]
         codebook, trend = start(learnt, grid, rng)
         self.codebook = organise(learnt, codebook, grid, chosen, progress)
         cells, gaps = assign(x, self.codebook, 2 if y is None else VOTERS)
@@ -114,18 +143,17 @@ class SOM:
         return self.run(x).prediction
 
     def get_state(self) -> State:
-        return {"grid": asdict(self.grid)} | {name: getattr(self, name) for name in _ARRAYS}
+        return {"grid": asdict(self.grid)} | super().get_state()
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        self = cls()
+        self = super().from_state(state)
         self.grid = Grid(**state["grid"])
-        for name in _ARRAYS:
-            setattr(self, name, state[name])
         return self
 
     def to_keras(self) -> Any:
-        """Gives ``som_x``, ``som_y``, ``som_distance`` and, with labels, ``probabilities``."""
-        from .graphs import export
+        """Give a Keras model of ``som_x``, ``som_y``, ``som_distance`` and ``probabilities``."""
+        from .keras_model import Kohonen
 
-        return export(self.codebook, self.grid.columns, self.probabilities)
+        weights = [array for array in (self.codebook, self.probabilities) if array is not None]
+        return Kohonen.model(self.codebook.shape[1], weights, columns=self.grid.columns)

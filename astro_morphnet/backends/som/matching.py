@@ -17,7 +17,7 @@ BLOCK_PAIRS = 2**17
 CHUNK_VALUES = 2**20
 
 
-def pieces(rows: int, size: int) -> list[slice]:
+def chunks(rows: int, size: int) -> list[slice]:
     return row_blocks(rows, max(size, 32))
 
 
@@ -59,10 +59,10 @@ def assign(x: Array, codebook: Array, ranks: int = 1) -> tuple[Array, Array]:
     best, gaps = np.empty(shape, np.int32), np.empty(shape, np.float32)
     complete = not np.isnan(x).any()
     cells = np.ascontiguousarray(cell_terms(codebook.astype(float), complete))
-    for chunk in pieces(len(x), CHUNK_VALUES // x.shape[1]):
+    for chunk in chunks(len(x), CHUNK_VALUES // x.shape[1]):
         values = np.ascontiguousarray(x[chunk])
         rows, found = row_terms(values.astype(float), complete), best[:, chunk]
-        for block in pieces(len(rows), BLOCK_PAIRS // len(codebook)):
+        for block in chunks(len(rows), BLOCK_PAIRS // len(codebook)):
             scores = rows[block] @ cells
             for rank in found[:, block]:
                 rank[:] = scores.argmin(axis=1)

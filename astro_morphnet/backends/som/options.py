@@ -19,7 +19,7 @@ _LARGEST_DEFAULT_SIDE = 40
 
 @dataclass(frozen=True)
 class Options:
-    """See docs/unsupervised.md for what each one does."""
+    """The options that the docstring of `SOM` describes."""
 
     shape: tuple[int, int] | None = None
     grid: str = "rectangular"

@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Array, Progress
 from ..clustering import principal_axes, sample
 from .grid import Grid
-from .matching import BLOCK_PAIRS, CHUNK_VALUES, cell_terms, nearest, pieces, row_terms
+from .matching import BLOCK_PAIRS, CHUNK_VALUES, cell_terms, chunks, nearest, row_terms
 from .options import Options
 
 
@@ -34,14 +34,14 @@ def organise(x: Array, codebook: Array, grid: Grid, options: Options, progress: 
     match: Callable[[Array, Array], Array] = nearest
     pairs = BLOCK_PAIRS
     if options.engine == "keras":
-        from .graphs import COMPILED_PAIRS, compiled_nearest
+        from .keras_model import COMPILED_PAIRS, compiled_nearest
 
         match, pairs = compiled_nearest, COMPILED_PAIRS
     # The start is in order already, so the neighbourhood need not begin as wide as the map.
     widest = max(max(grid.shape) / 6, options.radius)
     for epoch, radius in enumerate(np.geomspace(options.radius, widest, options.epochs)[::-1]):
         cells = np.ascontiguousarray(cell_terms(codebook, complete))
-        blocks = pieces(len(rows), pairs // grid.cells)
+        blocks = chunks(len(rows), pairs // grid.cells)
         best = np.concatenate([match(rows[block], cells) for block in blocks])
         sums = grid.smooth(sum_by_cell(rows, best, grid.cells), radius)
         totals, counts = sums[:, :features], sums[:, features:]
@@ -54,7 +54,7 @@ def sum_by_cell(values: Array, best: Array, cells: int) -> Array:
     """Add up ``values`` (rows, n) into (cells, n)."""
     width = values.shape[1]
     sums = np.zeros(cells * width)
-    for chunk in pieces(len(values), max(CHUNK_VALUES // 16 // width, cells)):
+    for chunk in chunks(len(values), max(CHUNK_VALUES // 16 // width, cells)):
         slots = best[chunk, None].astype(np.intp) * width + np.arange(width)
         sums += np.bincount(slots.ravel(), values[chunk].ravel(), len(sums))
     return sums.reshape(cells, width)

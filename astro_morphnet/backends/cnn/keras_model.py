@@ -1,13 +1,14 @@
 """The CNN on Keras: the compiled training step, and export."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
 from ...arrays import Array
 from ..framework import ACTIVATIONS, keras, tf
+from ..mlp.keras_model import Ensemble
+from ..mlp.network import Network
 from .network import ConvNetwork
 from .options import Options
 
@@ -74,46 +75,13 @@ class Stepper:
 
 
 @keras.saving.register_keras_serializable("astro_morphnet")
-class ConvEnsemble(keras.layers.Layer):
+class ConvEnsemble(Ensemble):
     """The networks as a Keras layer: scaled features in, the members' mean out."""
 
-    def __init__(
-        self,
-        network: dict[str, Any],
-        members: int,
-        gains: list[float],
-        scale: list[float],
-        **options: Any,
-    ) -> None:
-        super().__init__(**options)
-        self.config: dict[str, Any] = {
-            "network": network,
-            "members": members,
-            "gains": gains,
-            "scale": scale,
-        }
-        self.network = ConvNetwork.from_state(network)
-        shapes = [array.shape for array in self.network.initial(np.random.default_rng(0))]
-        self.members = [
-            [self.add_weight(shape, initializer="zeros") for shape in shapes]
-            for _ in range(members)
-        ]
-
-    def call(self, x: Any) -> Any:
-        inputs = self.network.split(x, np.array(self.config["gains"], np.float32), ops)
-        outputs = [_forward(self.network, member, *inputs)[0] for member in self.members]
-        centre, spread = self.config["scale"]
-        mean = self.network.head.average(ops.concatenate(outputs), ops)
-        return ops.transpose(mean) * spread + centre
-
-    def get_config(self) -> dict[str, Any]:
-        return {**super().get_config(), **self.config}
-
-
-def export(
-    network: ConvNetwork, members: list[list[Array]], gains: Array, scale: Sequence[float]
-) -> Any:
-    layer = ConvEnsemble(asdict(network), len(members), gains.tolist(), list(scale))
-    layer.set_weights([array for member in members for array in member])
-    x = keras.Input((int(np.prod(network.picture)) + network.others,))
-    return keras.Model(x, layer(x))
+    def members(self, x: Any) -> tuple[Network, Any]:
+        network, weights = ConvNetwork.from_state(self.settings["network"]), self.weights
+        inputs = network.split(x, np.array(self.settings["gains"], np.float32), ops)
+        each = len(weights) // self.settings["members"]
+        members = [weights[start : start + each] for start in range(0, len(weights), each)]
+        outputs = [_forward(network, member, *inputs)[0] for member in members]
+        return network.head, ops.concatenate(outputs)

@@ -1,7 +1,8 @@
-"""What an optimiser works on: the rows, each member's share of them, and when to stop."""
+"""Training an ensemble: each member's rows, its validation, and when it stops."""
 
 import math
 import time
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,13 +15,35 @@ from .network import Network
 from .options import MINIBATCH, Options
 
 
-def run_blocks(network: Network, parameters: Array, inputs: Array) -> Array:
-    """Run the forward pass in blocks that fit the processor's cache."""
-    step = network.block_rows(len(parameters))
-    blocks = [
+def run_chunks(network: Network, parameters: Array, inputs: Array) -> Array:
+    """Run the forward pass in chunks that fit the processor's cache."""
+    step = network.chunk_rows(len(parameters))
+    chunks = [
         network.forward(parameters, inputs[:, at]) for at in row_blocks(inputs.shape[1], step)
     ]
-    return np.concatenate(blocks, axis=2)
+    return np.concatenate(chunks, axis=2)
+
+
+def split_rows(order: Array, member: int, validation: float) -> tuple[Array, Array]:
+    """Give a member's validation rows and its training rows.
+
+    The members' validation rows take turns round the shuffled ``order``, to cover it evenly.
+    """
+    size = min(math.ceil(validation * len(order)), len(order) - 1)
+    order = np.roll(order, -member * size)
+    return order[:size], order[size:]
+
+
+def held_out_mean(head: Network, rows: int, members: Iterable[tuple[Array, Array]]) -> Array:
+    """Average (outputs, rows) what members, each as (its validation rows, its outputs), say.
+
+    A row that every member learnt from is NaN.
+    """
+    total, votes = np.zeros((head.outputs, rows)), np.zeros(rows)
+    for held_out, outputs in members:
+        total[:, held_out] += head.average(outputs)
+        votes[held_out] += 1
+    return total / np.where(votes, votes, np.nan)
 
 
 @dataclass
@@ -43,7 +66,10 @@ class Member:
 
 
 class Problem:
-    """Arrays run (rows, columns) here. Each member's weights average 1 over all rows."""
+    """What an optimiser works on.
+
+    Arrays run (rows, columns) here. Each member's weights average 1 over all rows.
+    """
 
     def __init__(
         self,
@@ -60,7 +86,7 @@ class Problem:
         self.network, self.options, self.rng = network, options, rng
         self.x, self.targets, self.weights = x, targets, weights
         #: The one number that the network's loss takes.
-        self.loss_setting = np.float32(options.ordinal)
+        self.loss_parameter = np.float32(options.ordinal)
         # A Gaussian prior on the weights, so the more rows there are the less it matters.
         self.decay = network.weight_mask() * np.float32(options.weight_decay / len(x))
         self.start = network.initial(options.ensemble, options.init, rng)
@@ -76,18 +102,16 @@ class Problem:
         if self.options.bagging:
             counts = np.bincount(self.rng.integers(rows, size=rows), minlength=rows)
         else:
-            # The members' validation rows take turns round the table, to cover it evenly.
-            size = math.ceil(self.options.validation * rows)
             counts = np.ones(rows, int)
-            counts[np.roll(order, -index * size)[: min(size, rows - 1)]] = 0
+            counts[split_rows(order, index, self.options.validation)[0]] = 0
         weights = counts * self.weights
         held_out = np.flatnonzero(counts == 0)
         inputs = self.network.encode(self.x[held_out].T)
         weights = (weights / weights.mean()).astype(np.float32)
         return Member(weights, held_out, inputs, self.start[index])
 
-    def hide(self, x: Array) -> None:
-        """Blank features at random: none in most rows and many in a few."""
+    def drop_inputs(self, x: Array) -> None:
+        """Input dropout: blank features at random, none in most rows and many in a few."""
         if self.options.hide:
             rates = self.options.hide * self.rng.exponential(size=(len(x), 1))
             x[self.rng.random(x.shape, dtype=np.float32) < rates.astype(np.float32)] = np.nan
@@ -95,7 +119,7 @@ class Problem:
     def fixed_inputs(self) -> Array:
         """The inputs (inputs, rows) for optimisers that need the same loss at every step."""
         x = self.x.copy()
-        self.hide(x)
+        self.drop_inputs(x)
         return np.ascontiguousarray(self.network.encode(x.T))
 
     def start_clock(self, share: float = 1.0) -> None:
@@ -132,6 +156,6 @@ class Problem:
         return bool(member.stopped_by)
 
     def _validation_loss(self, member: Member, parameters: Array) -> float:
-        outputs = run_blocks(self.network, parameters[None].astype(np.float32), member.held_inputs)
-        losses = self.network.losses(outputs, self.targets[member.held_out].T, self.loss_setting)
+        outputs = run_chunks(self.network, parameters[None].astype(np.float32), member.held_inputs)
+        losses = self.network.losses(outputs, self.targets[member.held_out].T, self.loss_parameter)
         return float(np.average(losses[0], weights=self.weights[member.held_out])) * self._loss_unit

@@ -4,27 +4,29 @@ import functools
 import hashlib
 import os
 import re
+import warnings
 from collections.abc import Mapping
 from io import BytesIO
-from typing import Any
 
 import astropy.units as u
 import numpy as np
 from astropy.io import fits
+from astropy.stats import mad_std
 from astropy.table import Table
-from astroquery.hips2fits import conf, hips2fitsClass
+from astroquery.hips2fits import conf
+from requests import Request, Session
 
 from ..arrays import Array, Progress
-from ..errors import OptionError
-from ..plugin import Columns
+from ..errors import MorphnetWarning, OptionError
 from ..sky.joining import COUNT, align, beside, recorded
 from ..sky.positions import arcseconds
-from ..sky.targets import ROW, Targets
+from ..sky.targets import ROW, AngleLike, Targets, TargetsLike
+from ..table_view import Columns
 from ..tables import column_name
 from . import simbad
-from .downloads import Download, download, make_folder
+from .downloads import Download, download
 from .replies import read_fits_reply
-from .service import Connection, Service
+from .service import Service
 
 #: Each survey's HiPS ID, less the band, and its bands from blue to red.
 SURVEYS = {
@@ -40,63 +42,98 @@ FIELD_RATIOS = {"petroR90_r": (6, u.arcsec), "simbad_diameter": (2.5, u.arcmin)}
 #: A wider field gets coarser pixels, unless the scale is given.
 USUAL_PIXELS = 512
 PIXEL_LIMITS = (16, 4096)
+#: Pan-STARRS's asinh pixels stay below this. Its linear ones have more noise than that alone.
+_MOST_ASINH = 20
 
 
 def fetch(
-    targets: Any,
+    targets: TargetsLike,
     *,
     survey: str = "sdss",
     band: str | None = None,
-    size: Any = None,
-    scale: Any = None,
+    size: AngleLike | None = None,
+    scale: AngleLike | None = None,
     folder: str | os.PathLike[str] = "cutouts",
     by: str | None = None,
     columns: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    retries: int | None = None,
+    session: Session | None = None,
     progress: Progress,
-    **options: Any,
 ) -> Table:
-    """Download a square around each target into ``folder``, and name it in ``image``.
+    """Download a square FITS image around each target.
 
-    ``size``, the field's side, and ``scale``, a pixel's, may each be one angle, one for each
-    target, or a column's name.
+    Parameters
+    ----------
+    targets
+        Positions or names, or a table or path that holds them.
+    survey
+        ``"sdss"``, ``"legacy"``, ``"panstarrs"``, or a HiPS ID such as ``"CDS/P/DSS2/red"``.
+    band
+        One or more of the survey's bands. By default ``"gri"``, or ``"grz"`` for ``"legacy"``.
+    size
+        The field's side: one angle, one for each target, or a column's name. By default it is
+        the largest of 101 arcsec, 6 ``petroR90_r`` and 2.5 ``simbad_diameter``.
+    scale
+        A pixel's side, given likewise. By default 0.396 arcsec, or coarser to keep within 512
+        pixels.
+    folder
+        Where to keep the files.
+    by
+        What to look targets up by: ``"position"`` or ``"name"``.
+        By default, the first of these that they have.
+    columns
+        Your names for those columns, as in ``{"ra": "alpha"}``.
+    timeout, retries, session, progress
+        As for `~astro_morphnet.plugin.Service`.
+
+    Returns
+    -------
+    Table
+        The targets, with each file's path in ``image``.
+
+    Examples
+    --------
+    An empty list of targets sends no request, and shows the columns.
+
+    >>> morphnet.fetch("cutouts", [], survey="legacy", size="2 arcmin").colnames[-1]
+    'image'
     """
-    connection, (layers, bands) = Connection.from_options(options), _layers(survey, band)
+    service = Service("hips2fits", timeout, retries, session, progress, interval=0.1)
+    layers, bands = _layers(survey, band)
     chosen = Targets(targets, ("position", "name"), columns, by)
     sizes, scales = _per_row(size, chosen, "size"), _per_row(scale, chosen, "scale")
-    places = simbad.positions(chosen, connection, progress)
+    places = simbad.positions(chosen, service)
     aligned = align(places, len(chosen))
     aligned.remove_columns([COUNT, *(("ra", "dec") if chosen.kind == "position" else ())])
     rows = np.asarray(places[ROW])
     pixels, scales = _geometry(sizes[rows], scales[rows], _usual_sizes(chosen.table, aligned)[rows])
 
-    client = hips2fitsClass()
-    client.server = conf.server
-    service = Service("hips2fits", client, connection, interval=0.1)
-
     def get(ra: float, dec: float, side: int, step: float) -> bytes | None:
-        request: dict[str, Any] = {
-            "width": side,
-            "height": side,
-            "projection": "TAN",
-            "coordsys": "icrs",
-        }
-        request |= {"ra": ra * u.deg, "dec": dec * u.deg, "fov": side * step * u.arcsec}
-        request |= {"rotation_angle": 0 * u.deg, "format": "fits"}
-        # query_async has no defaults for these, which matter only to JPEG and PNG.
-        request |= {"min_cut": 0.5, "max_cut": 99.5, "stretch": "linear", "cmap": "Greys_r"}
+        form = {"width": side, "height": side, "projection": "TAN", "coordsys": "icrs"}
+        form |= {"ra": ra, "dec": dec, "fov": side * step / 3600, "format": "fits"}
         read = functools.partial(_read_plane, side=side)
-        sends = (functools.partial(client.query_async, hips=each, **request) for each in layers)
-        return _joined([service.ask(send, read)[0] for send in sends], survey, bands)
+        sent = (Request("GET", conf.server, params=form | {"hips": each}) for each in layers)
+        return _joined([service.ask(request, read) for request in sent], survey, bands)
 
     # A name holds all that decides the pixels, and none of the user's text.
     tag = f"{survey}-{bands}" if bands else hashlib.sha256(survey.encode()).hexdigest()[:10]
+    tag += "-linear" if _is_panstarrs(survey) else ""
     name = "J{:010.6f}{:+010.6f}-{}x{:.4f}-" + f"{tag}.fits"
     cuts = zip(places["ra"].tolist(), places["dec"].tolist(), pixels.tolist(), scales, strict=True)
     files = [
         Download(row, name.format(*cut), functools.partial(get, *cut))
         for row, cut in zip(rows.tolist(), cuts, strict=True)
     ]
-    aligned["image"] = download(files, make_folder(folder), len(chosen), progress)
+    aligned["image"] = download(files, folder, len(chosen), progress)
+    saved = filter(None, aligned["image"].tolist() if len(bands) > 1 else [])
+    if partial := [path for path in saved if fits.getheader(path).get("BANDS", bands) != bands]:
+        warnings.warn(
+            f"{len(partial)} of the cutouts lack some of the bands {bands!r}, which the survey "
+            f"does not have there. They hold the others. The first is {partial[0]}.",
+            MorphnetWarning,
+            stacklevel=2,
+        )
     table = beside(chosen.table, aligned, "cutouts")
     return recorded(table, "hips2fits", ", ".join(layers), "FITS cutouts, TAN, north up")
 
@@ -123,7 +160,7 @@ def _layers(survey: str, band: str | None) -> tuple[list[str], str]:
     return [f"{stem}/{each}" for each in bands], bands
 
 
-def _per_row(angle: Any, targets: Targets, role: str) -> Array:
+def _per_row(angle: AngleLike | None, targets: Targets, role: str) -> Array:
     """Give arcsec for each target; NaN leaves the choice to us."""
     if isinstance(angle, str) and not re.match(r"\.?\d", angle):
         name = column_name(targets.table, angle, role)
@@ -159,20 +196,48 @@ def _geometry(sizes: Array, scales: Array, usual_sizes: Array) -> tuple[Array, A
     return pixels.astype(int), scales
 
 
-def _read_plane(content: bytes, side: int) -> Any:
+def _read_plane(content: bytes, side: int) -> fits.PrimaryHDU:
     hdu = read_fits_reply(content)[0]
     if hdu.data is None or hdu.data.shape[-2:] != (side, side):
         raise ValueError(f"its image is not {side} pixels square")
     return hdu
 
 
-def _joined(planes: list[Any], survey: str, bands: str) -> bytes | None:
-    """Give one FITS file of the bands, or None beyond the survey's edge, where all are blank."""
-    if not any(np.nan_to_num(plane.data).any() for plane in planes):
+def _joined(planes: list[fits.PrimaryHDU], survey: str, bands: str) -> bytes | None:
+    """Give one FITS file of the bands that have data, or None beyond the survey's edge."""
+    filled = np.array([_filled_pixels(plane.data) for plane in planes])
+    # A band that is mostly blank would spoil the others.
+    if not len(kept := np.flatnonzero(filled > filled.max() / 2)):
         return None
-    data = np.stack([plane.data for plane in planes]) if len(planes) > 1 else planes[0].data
-    hdu, file = fits.PrimaryHDU(data, planes[len(planes) // 2].header), BytesIO()
+    images, header = [planes[each].data for each in kept], planes[kept[len(kept) // 2]].header
+    if _is_panstarrs(survey) and images[0].ndim == 2:
+        images = [_linear_panstarrs(image) for image in images]
+        for key in ("BSOFTEN", "BOFFSET", "BUNIT"):
+            header.remove(key, ignore_missing=True)
+    hdu = fits.PrimaryHDU(np.stack(images) if len(images) > 1 else images[0], header)
     if bands:
-        hdu.header.update(SURVEY=survey, BANDS=bands)
-    hdu.writeto(file, output_verify="ignore")
+        hdu.header.update(SURVEY=survey, BANDS="".join(bands[each] for each in kept))
+    hdu.writeto(file := BytesIO(), output_verify="ignore")
     return file.getvalue()
+
+
+def _filled_pixels(image: Array) -> int:
+    if image.ndim == 3 and len(image) == 4:  # a colour survey: red, green, blue and opacity
+        image = image[:3] * (image[3] > 0)
+    return int(np.count_nonzero(np.nan_to_num(image)))
+
+
+def _is_panstarrs(survey: str) -> bool:
+    return "panstarrs" in survey.lower()
+
+
+def _linear_panstarrs(image: Array) -> Array:
+    """Undo the asinh scaling, which only some of the survey's planes have.
+
+    The constant of that scaling is lost on the way, so each plane is put in units of its noise.
+    """
+    if np.nanmax(np.abs(image)) < _MOST_ASINH:
+        image = 2 * np.sinh(image * (0.4 * np.log(10)))
+    # Differences of neighbouring pixels show the noise even where the galaxy fills the field.
+    noise = mad_std(np.diff(image), ignore_nan=True) / np.sqrt(2)
+    return np.asarray(image / noise if noise > 0 else image, np.float32)

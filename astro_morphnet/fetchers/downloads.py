@@ -30,17 +30,16 @@ class Download:
     get: Callable[[], bytes | None]
 
 
-def make_folder(folder: str | os.PathLike[str]) -> Path:
-    if not isinstance(folder, str | os.PathLike):
-        raise OptionError(f"folder must be a path, not {folder!r}.")
-    with reported_as(WriteError, f"make the folder {folder}"):
-        path = Path(folder).expanduser().absolute()
-        path.mkdir(parents=True, exist_ok=True)
-    return path
-
-
-def download(files: Sequence[Download], folder: Path, length: int, progress: Progress) -> Column:
+def download(
+    files: Sequence[Download], place: str | os.PathLike[str], length: int, progress: Progress
+) -> Column:
     """Give the path for each of ``length`` targets, masked where there is no file."""
+    if not isinstance(place, str | os.PathLike):
+        raise OptionError(f"folder must be a path, not {place!r}.")
+    with reported_as(WriteError, f"make the folder {place}"):
+        folder = Path(place).expanduser().absolute()
+        if files:
+            folder.mkdir(parents=True, exist_ok=True)
     paths, failures, in_a_row = [""] * length, [], 0
     for done, file in enumerate(files):
         progress(done, len(files))

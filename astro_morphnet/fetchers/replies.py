@@ -10,13 +10,19 @@ from xml.parsers import expat
 import numpy as np
 from astropy.io import fits
 from astropy.table import Table
+from requests import Request
 
 from ..arrays import Array
-from ..io.columns import make_column
+from ..io.columns import make_column, mask_of, with_values
 from ..io.content import FITS_SIGNATURE
-from ..io.votable import read_votable
+from ..io.votable import read_votable, write_votable
+from ..sky.targets import ROW
 from ..tables import fold_name, unmask
-from .service import excerpt
+from .service import Service, excerpt
+
+TAP_BATCH = 2000
+#: Far above what a batch can give; reaching it is reported as truncation.
+TAP_MAX_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -50,6 +56,11 @@ def conform(reply: Table, fields: Mapping[str, Field]) -> Table:
             values, mask, unit=field.unit, description=field.description
         )
     return table
+
+
+def mask_rows(table: Table, names: list[str], rows: Array) -> None:
+    for name in names:
+        table[name] = with_values(table[name], np.asarray(table[name]), mask_of(table[name]) | rows)
 
 
 def check_among(echoed: Array, sent: Array) -> None:
@@ -98,6 +109,26 @@ def read_vo_table(content: bytes) -> Table:
     if not names:
         raise ValueError("it holds no table")
     return table
+
+
+def tap_join(
+    service: Service, url: str, query: str, wanted: Table, fields: Mapping[str, Field]
+) -> Table:
+    """Run an ADQL ``query`` that joins to ``wanted`` as TAP_UPLOAD.targets and selects its ROW."""
+    fields = {ROW: Field(ROW, np.int64), **fields}
+    form = {"REQUEST": "doQuery", "LANG": "ADQL", "QUERY": query, "MAXREC": TAP_MAX_ROWS}
+    form["UPLOAD"] = "targets,param:targets"
+
+    def request(batch: Table) -> Request:
+        write_votable(batch, upload := BytesIO())
+        return Request("POST", f"{url}/sync", data=form, files={"targets": upload.getvalue()})
+
+    def parse(batch: Table, content: bytes) -> Table:
+        found = conform(read_vo_table(content), fields)
+        check_among(found[ROW], batch[ROW])
+        return found
+
+    return service.gather(wanted, request, parse, size=TAP_BATCH, empty=conform(Table(), fields))
 
 
 def read_fits_reply(content: bytes) -> Any:

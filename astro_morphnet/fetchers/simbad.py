@@ -2,28 +2,23 @@
 
 import re
 from collections.abc import Mapping
-from io import BytesIO
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
-from astroquery.simbad import SimbadClass
+from astroquery.simbad import conf
+from requests import Session
 
 from ..arrays import Progress
 from ..errors import LabelError
 from ..io.columns import make_column, mask_of
-from ..io.votable import write_votable
 from ..schemes.spelling import parse_type
 from ..sky.joining import add_distance, align, beside, recorded
 from ..sky.positions import search_radius
-from ..sky.targets import ROW, Targets
-from .replies import Field, check_among, conform, read_vo_table
-from .service import Connection, Service
+from ..sky.targets import ROW, AngleLike, Targets, TargetsLike, warn_unused
+from .replies import Field, tap_join
+from .service import Service
 
-BATCH = 2000
-#: Far above what a batch can give; reaching it is reported as truncation.
-MAX_ROWS = 1_000_000
-
+INTERVAL = 0.25
 FIELDS = {
     "main_id": Field("simbad_name", str),
     "ra": Field("ra", unit="deg"),
@@ -45,19 +40,51 @@ _BY_POSITION = (
 
 
 def fetch(
-    targets: Any,
+    targets: TargetsLike,
     *,
-    radius: Any = 5,
+    radius: AngleLike | None = None,
     by: str | None = None,
     columns: Mapping[str, str] | None = None,
+    timeout: float | None = None,
+    retries: int | None = None,
+    session: Session | None = None,
     progress: Progress,
-    **options: Any,
 ) -> Table:
-    """Look targets up by name or, if they have none, within ``radius`` of their positions."""
-    connection, degrees = Connection.from_options(options), search_radius(radius, 600) / 3600
+    """Get positions, redshifts and literature types from SIMBAD.
+
+    Parameters
+    ----------
+    targets
+        Names or positions, or a table or path that holds them.
+    radius
+        How far from a position to look: 5 arcsec by default, and at most 10 arcmin.
+    by
+        What to look targets up by: ``"name"`` or ``"position"``.
+        By default, the first of these that they have.
+    columns
+        Your names for those columns, as in ``{"ra": "alpha"}``.
+    timeout, retries, session, progress
+        As for `~astro_morphnet.plugin.Service`.
+
+    Returns
+    -------
+    Table
+        The targets, with SIMBAD's columns. ``T_simbad`` is its type as a label.
+
+    Examples
+    --------
+    An empty list of targets sends no request, and shows the columns.
+
+    >>> morphnet.fetch("simbad", []).colnames[-2:]
+    ['T_simbad', 'match_count']
+    """
+    service = Service("SIMBAD", timeout, retries, session, progress, interval=INTERVAL)
+    degrees = search_radius(5 if radius is None else radius, 600) / 3600
     chosen = Targets(targets, ("name", "position"), columns, by)
+    if chosen.kind == "name":
+        warn_unused("by='name'", radius=radius)
     query = _BY_NAME if chosen.kind == "name" else _BY_POSITION.format(degrees)
-    found = _look_up(chosen.wanted, query, connection, progress)
+    found = _look_up(chosen.wanted, query, service)
     if chosen.kind == "position":
         add_distance(found, chosen.wanted)
     stages = np.array([_stage(text) for text in np.asarray(found["simbad_type"]).tolist()], float)
@@ -67,35 +94,18 @@ def fetch(
     return recorded(beside(chosen.table, aligned, "simbad"), "SIMBAD", "current", query)
 
 
-def positions(targets: Targets, connection: Connection, progress: Progress) -> Table:
+def positions(targets: Targets, like: Service) -> Table:
     """Give `ROW`, ``ra`` and ``dec`` for the targets that have them or a name that SIMBAD knows."""
     if targets.kind == "position":
         return targets.wanted
-    aligned = align(_look_up(targets.wanted, _BY_NAME, connection, progress), len(targets))
+    found = _look_up(targets.wanted, _BY_NAME, like.sibling("SIMBAD", INTERVAL))
+    aligned = align(found, len(targets))
     aligned[ROW] = np.arange(len(targets))
     return aligned[ROW, "ra", "dec", "simbad_diameter"][~mask_of(aligned["ra"])]
 
 
-def _look_up(wanted: Table, query: str, connection: Connection, progress: Progress) -> Table:
-    service = Service("SIMBAD", SimbadClass(), connection, interval=0.25)
-    fields = {ROW: Field(ROW, np.int64)} | FIELDS
-
-    def send(batch: Table) -> Any:
-        upload = BytesIO()
-        write_votable(batch, upload)
-        upload.seek(0)
-        tap = service.client.tap
-        return tap.create_query(query, maxrec=MAX_ROWS, uploads={"targets": upload}).submit()
-
-    def parse(batch: Table, content: bytes) -> Table:
-        found = conform(read_vo_table(content), fields)
-        check_among(found[ROW], batch[ROW])
-        return found
-
-    empty = conform(Table(), fields)
-    return service.gather(
-        wanted, send, parse, size=BATCH, query=query, empty=empty, progress=progress
-    )
+def _look_up(wanted: Table, query: str, service: Service) -> Table:
+    return tap_join(service, f"https://{conf.server}/simbad/sim-tap", query, wanted, FIELDS)
 
 
 def _stage(text: str) -> float:

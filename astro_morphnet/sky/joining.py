@@ -24,24 +24,55 @@ _IDENTIFYING = {
 }
 
 
-def distance_column(arcseconds: Array) -> Column:
-    return Column(arcseconds, unit="arcsec", description="from the target to its match")
-
-
 def add_distance(found: Table, wanted: Table) -> None:
-    """Measure from each row found to the position of its target."""
+    """Add ``match_distance``, from each match to its target, in arcsec.
+
+    Parameters
+    ----------
+    found
+        The matches, with `ROW`, ``ra`` and ``dec``. It is changed in place.
+    wanted
+        The targets, as in ``Targets.wanted``.
+
+    Examples
+    --------
+    >>> found = Table({ROW: [0], "ra": [10.0], "dec": [1.001]})
+    >>> add_distance(found, Table({ROW: [0], "ra": [10.0], "dec": [1.0]}))
+    >>> print(round(found["match_distance"][0], 1))
+    3.6
+    """
     from astropy.coordinates import angular_separation
 
     targets = wanted[np.searchsorted(wanted[ROW], found[ROW])]
     angles = (np.radians(np.asarray(t[key])) for t in (found, targets) for key in ("ra", "dec"))
-    found[DISTANCE] = distance_column(u.rad.to(u.arcsec, angular_separation(*angles)))
+    arcseconds = u.rad.to(u.arcsec, angular_separation(*angles))
+    found[DISTANCE] = Column(arcseconds, unit="arcsec", description="from the target to its match")
 
 
 def align(found: Table, length: int, *, preferred: Array | None = None) -> Table:
     """Give one row for each target, masked where there is no match.
 
-    Of several matches the nearest is taken, among the ``preferred`` if there are any. Without
-    distances, several matches leave the target ambiguous, and so masked.
+    Of several matches the nearest is taken. Without distances, several matches leave the target
+    ambiguous, and so masked.
+
+    Parameters
+    ----------
+    found
+        The matches, with `ROW` and perhaps ``match_distance``.
+    length
+        The number of targets.
+    preferred
+        Marks the matches that win over nearer ones.
+
+    Returns
+    -------
+    Table
+        The matches' columns, and ``match_count``.
+
+    Examples
+    --------
+    >>> align(Table({ROW: [1], "z": [0.02]}), 3)["z"].tolist()
+    [None, 0.02, None]
     """
     rows = np.asarray(found[ROW], int)
     counts = np.bincount(rows, minlength=length)
@@ -61,7 +92,29 @@ def align(found: Table, length: int, *, preferred: Array | None = None) -> Table
 
 
 def beside(targets: Table, aligned: Table, source: str, avoid: Collection[str] = ()) -> Table:
-    """Add the fetched columns to a copy of the user's; a name that is taken gets a prefix."""
+    """Add the fetched columns to a copy of the user's; a name that is taken gets a prefix.
+
+    Parameters
+    ----------
+    targets
+        The user's table.
+    aligned
+        The fetched columns, from `align`.
+    source
+        The prefix.
+    avoid
+        Further names to treat as taken.
+
+    Returns
+    -------
+    Table
+        Both tables' columns.
+
+    Examples
+    --------
+    >>> beside(Table({"ra": [10.0]}), Table({"ra": [10.1], "z": [0.02]}), "mine").colnames
+    ['ra', 'mine_ra', 'z']
+    """
     table, renamed = targets.copy(), {}
     taken = {*map(fold_name, [*targets.colnames, *avoid])}
     for name in aligned.colnames:
@@ -82,7 +135,25 @@ def beside(targets: Table, aligned: Table, source: str, avoid: Collection[str] =
 
 
 def recorded(table: Table, service: str, release: str, query: str) -> Table:
-    """Note the fetch in ``meta``, after any earlier ones, in keys that FITS can hold."""
+    """Note the fetch in ``meta``, after any earlier ones, in keys that FITS can hold.
+
+    Parameters
+    ----------
+    table
+        The result, which is changed in place.
+    service, release, query
+        The texts for ``MNSERV``, ``MNREL`` and ``MNQUERY``.
+
+    Returns
+    -------
+    Table
+        The same table.
+
+    Examples
+    --------
+    >>> recorded(Table(), "My archive", "DR1", "by name").meta["MNREL"]
+    'DR1'
+    """
     date = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     record = {"MNSERV": service, "MNREL": release, "MNQUERY": query, "MNDATE": date}
     for key, text in record.items():

@@ -14,8 +14,11 @@ import numpy as np
 import requests
 from astropy.coordinates import SkyCoord
 from astropy.io import fits, votable
+from astropy.io.votable.exceptions import VOWarning
 from astropy.table import Table
 from scipy.spatial import KDTree
+
+from astro_morphnet.quiet import ignoring
 
 ASTROQUERY = Path(astroquery.__file__).parent
 PAGE = b"<!DOCTYPE html><html><style>p {}</style><body><p>Down, for maintenance</p></body></html>\n"
@@ -52,7 +55,8 @@ class Request:
 
 
 def as_votable(table, name="result"):
-    document, file = votable.from_table(table), BytesIO()
+    with ignoring(VOWarning):  # a name such as Sb/a cannot be an ID too
+        document, file = votable.from_table(table), BytesIO()
     document.get_first_table().name = name
     votable.writeto(document, file)
     return file.getvalue()
@@ -78,6 +82,8 @@ class Archives(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.sky, self.files, self.script, self.requests = None, {}, [], []
+        #: Other tables than the sky, by their VizieR or IRSA ID, and what to do to a HiPS's image.
+        self.catalogues, self.surveys = {}, {}
         self.finished = threading.Event()
 
     def server_bind(self):
@@ -93,6 +99,7 @@ class Archives(ThreadingHTTPServer):
             "x_results": self.sql,
             "/sas/": self.spectrum,
             "sim-tap": self.simbad,
+            "/TAP/": self.irsa,
             "viz-bin": self.vizier,
             "NED::API": self.ned,
             "hips2fits": self.cutout,
@@ -106,16 +113,13 @@ class Archives(ThreadingHTTPServer):
         wanted = re.findall(r"\b([ps])\.(\w+)", sql.partition("FROM")[0])
         header, columns = [name for _, name in wanted], []
         for table, name in wanted:
-            blank = "null" if table == "s" else "-9999"
+            blank = "" if table == "s" else "-9999"
             cells = (
                 self.sky[name][rows].tolist() if name in self.sky.columns else [None] * len(rows)
             )
             columns.append([blank if cell is None else str(cell) for cell in cells])
-        if names is not None:  # the server puts these two first
-            header, columns = (
-                ["name", "objID", "objID1", *header[1:]],
-                [names, columns[0], *columns],
-            )
+        if names is not None:
+            header, columns = ["name", *header], [names, *columns]
         lines = ["#Table1", ",".join(header), *map(",".join, zip(*columns, strict=True)), ""]
         return "\n".join(lines).encode()
 
@@ -158,18 +162,32 @@ class Archives(ThreadingHTTPServer):
         reply["target_row"] = np.repeat(upload["target_row"], list(map(len, matches)))
         return as_votable(reply[::-1])
 
+    def irsa(self, request):
+        selected, name = re.search(r"target_row, (.*) FROM (\w+)", request.form["QUERY"]).groups()
+        degrees = float(re.search(r"dec0, ([\d.]+)\)", request.form["QUERY"])[1])
+        upload = votable.parse_single_table(BytesIO(request.form["targets"].encode())).to_table()
+        matches = near(self.catalogues[name], upload["ra0"], upload["dec0"], degrees * 3600)
+        reply = self.catalogues[name][selected.split(", ")][[r for m in matches for r, _ in m]]
+        reply["target_row"] = np.repeat(upload["target_row"], list(map(len, matches)))
+        return as_votable(reply)
+
     def vizier(self, request):
         lines = request.body.decode().splitlines()
         asked = dict(line.partition("=")[::2] for line in lines if line.startswith("-"))
         reply = self.sky["objID", "ra", "dec", *(["modelMag_r"] if "-out.all" in asked else [])]
+        name = asked["-source"] if asked["-source"] in self.catalogues else "VII/1/galaxies"
+        reply = self.catalogues.get(name, reply).copy()
+        added = {"_RAJ2000": reply["ra"], "_DEJ2000": reply["dec"]}
         if places := [p.groups() for x in lines if (p := re.fullmatch(r"([\d.]+)([-+][\d.]+)", x))]:
             matches = near(reply, *zip(*places, strict=True), float(asked["-c.rs"]))
             found = [(q, *match) for q, rows in enumerate(matches, start=1) for match in rows]
             reply = reply[[row for _, row, _ in found]]
-            reply["_q"], reply["_r"] = [f[0] for f in found], [f[2] / 60 for f in found]
-            reply["_r"].unit = "arcmin"
+            added = {"_RAJ2000": reply["ra"], "_DEJ2000": reply["dec"]}
+            # The real _r has no unit either.
+            added |= {"_q": [f[0] for f in found], "_r": [f[2] for f in found]}
+        reply.update({key: added[key] for key in asked["-out.add"].split(",")})
         limit = None if asked["-out.max"] == "unlimited" else int(asked["-out.max"])
-        return as_votable(reply[:limit], "VII/1/galaxies")
+        return as_votable(reply[:limit], name)
 
     def ned(self, request):
         if request.form["TARGET"] == "m1":
@@ -187,7 +205,8 @@ class Archives(ThreadingHTTPServer):
         image = image + random.normal(0, 0.3, image.shape) if dec > -30 else image * np.nan
         header = {"CTYPE1": "RA---TAN", "CTYPE2": "DEC--TAN", "CRVAL1": ra, "CRVAL2": dec}
         header |= {"CRPIX1": side / 2, "CRPIX2": side / 2, "CDELT1": -step, "CDELT2": step}
-        fits.PrimaryHDU(image.astype("f4"), fits.Header(header)).writeto(file)
+        image = self.surveys.get(form["hips"], lambda same: same)(image.astype("f4"))
+        fits.PrimaryHDU(image, fits.Header(header)).writeto(file)
         return file.getvalue()
 
 

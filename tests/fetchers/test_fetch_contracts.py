@@ -12,7 +12,7 @@ OPTIONS = {"cutouts": {"band": "r", "size": 10}, "vizier": {"catalog": "VII/1/ga
 
 
 @pytest.mark.parametrize("name", morphnet_fetchers())
-def test_built_in_fetchers(name, server):
+def test_built_in_fetchers(name, server, catalogues):
     targets = Table({"ra": [10.2, 200, 10.0], "dec": [1, -60, 1]})
     if name in ("simbad", "ned"):
         targets = Table({"name": ["Gal A", "Nobody", "m1"]})

@@ -8,7 +8,7 @@ from astropy.table import Table
 
 import astro_morphnet as morphnet
 from astro_morphnet.errors import FetchError
-from astro_morphnet.fetchers import journal, service, skyserver
+from astro_morphnet.fetchers import service, skyserver
 
 PLACE = Table({"ra": [10.0], "dec": [1.0]})
 #: The service's name, the call, and a column that is filled if it works.
@@ -98,7 +98,6 @@ def test_offline_with_no_name_server(fetch, pauses, monkeypatch):
         ("sdss", b"", "unusable"),
         ("sdss", b"Unavailable\n", "lacks the column"),
         ("sdss", recording("sdss", "xid_im.txt"), "lacks the column 'name'"),
-        ("vizier", recording("vizier", "no_server_error.xml"), "not currently reachable"),
         ("vizier", recording("vizier", "kang2010.xml"), "from J/ApJ/706/83/ysos, not VII/1"),
         ("vizier", recording("vizier", "viz.xml"), "truncated"),
         ("simbad", recording("simbad", "simbad_linked_to_basic.xml"), "lacks the column"),
@@ -151,7 +150,7 @@ def test_limits_on_a_replys_size(fetch, server, places, monkeypatch):
 @pytest.mark.parametrize(("kept_seconds", "repeated"), [(3600, 2), (-1, 4)])
 def test_batches_resume_for_a_while(fetch, server, tmp_path, monkeypatch, kept_seconds, repeated):
     monkeypatch.setattr(skyserver, "POSITION_BATCH", 3)
-    monkeypatch.setattr(journal, "KEPT_SECONDS", kept_seconds)
+    monkeypatch.setattr(service, "KEPT_SECONDS", kept_seconds)
     server.script = [None, None, PAGE]
     with pytest.raises(FetchError):
         fetch("sdss", server.sky["ra", "dec"], retries=0)
@@ -165,7 +164,7 @@ def test_batches_resume_for_a_while(fetch, server, tmp_path, monkeypatch, kept_s
 @pytest.mark.parametrize(
     ("source", "options", "words"),
     [
-        ("sdss", {"colour": 1}, "no option 'colour'"),
+        ("sdss", {"colour": 1}, "'colour'"),
         ("sdss", {"timeout": "long"}, "timeout"),
         ("sdss", {"retries": -1}, "retries"),
         ("sdss", {"release": "17/../x"}, "release"),
@@ -176,6 +175,7 @@ def test_batches_resume_for_a_while(fetch, server, tmp_path, monkeypatch, kept_s
         ("sdss", {"by": "colour"}, "by must be"),
         ("vizier", {}, "catalog"),
         ("vizier", {"catalog": "VII/1\n-out.max=5"}, "VizieR ID"),
+        ("photometry", {"surveys": ["wise", "iras"]}, "among 2mass, wise, galex"),
         ("cutouts", {"survey": "hubble"}, "survey must be"),
         ("cutouts", {"band": "../x"}, "band must be"),
         ("cutouts", {"size": [1, 2]}, "one for each target"),
@@ -186,3 +186,60 @@ def test_a_bad_option_is_refused_before_any_request(fetch, server, source, optio
     with pytest.raises(morphnet.OptionError, match=words):
         fetch(source, PLACE, **options)
     assert not server.requests
+
+
+def test_viziers_recorded_outage_is_retried(fetch, server):
+    server.script = [recording("vizier", "no_server_error.xml")] * 6
+    with pytest.raises(FetchError, match=r"VizieR.*not currently reachable"):
+        fetch("vizier", PLACE, catalog="VII/1")
+    assert len(server.requests) == 4
+    assert fetch("vizier", PLACE, catalog="VII/1")["match_count"][0] == 1
+
+
+def sql_errors(message):
+    """The forms in which SkyServer's source passes on its database's message."""
+    as_json = f'{{"ErrorCode":500,"Error Message":"Failed to execute a query: {message}"}}'.encode()
+    page = f"<html><h2>SDSS error message</h2>SQL returned the following error: <br>{message}"
+    text = f"ERROR\n\nSQL returned the following error message:\n{message}\n"
+    return [Reply(as_json, 500), Reply(as_json), Reply(page.encode()), Reply(text.encode())]
+
+
+@pytest.mark.parametrize("form", range(4))
+@pytest.mark.parametrize(
+    ("message", "requests"),
+    [
+        ("Incorrect syntax near 'FORM'.", 1),
+        ("Divide by zero error encountered.", 1),
+        ("Execution Timeout Expired.", 1),
+        ("A network-related or instance-specific error occurred.", 4),
+    ],
+)
+def test_skyservers_outage_is_retried_and_a_mistake_in_sql_is_not(
+    fetch, server, form, message, requests
+):
+    server.script = [sql_errors(message)[form]] * 4
+    with pytest.raises(FetchError, match=f"SDSS.*{message}"):
+        fetch("sdss", sql="SELECT z FORM SpecObj")
+    assert len(server.requests) == requests
+
+
+def test_the_users_slow_query_is_sent_once(fetch, server):
+    server.script = [Reply(fault="hang")] * 4
+    with pytest.raises(FetchError, match="did not answer"):
+        fetch("sdss", sql="SELECT * FROM PhotoObjAll", timeout=0.2)
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("source", "targets", "options", "unused"),
+    [
+        ("sdss", PLACE, {"plates": (266, 267)}, "plates="),
+        ("sdss", [1237648704585662641], {"radius": 9}, "radius="),
+        ("sdss", None, {"sample": "ball", "radius": 9, "by": "name"}, "radius=, by="),
+        ("vizier", None, {"catalog": "VII/1", "radius": 9}, "radius="),
+        ("simbad", ["Gal A"], {"radius": 9}, "radius="),
+    ],
+)
+def test_an_option_that_has_no_effect_is_named(fetch, source, targets, options, unused):
+    with pytest.warns(morphnet.MorphnetWarning, match=f"no use is made of {unused}"):
+        fetch(source, targets, **options)

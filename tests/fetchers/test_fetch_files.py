@@ -9,9 +9,12 @@ import pytest
 from archives import PAGE, Reply
 from astropy.io import fits
 from astropy.table import MaskedColumn, Table
+from astroquery.hips2fits import hips2fitsClass
+from astroquery.sdss import SDSSClass
 
 import astro_morphnet as morphnet
 from astro_morphnet.errors import FetchError
+from astro_morphnet.fetchers import spectra
 from astro_morphnet.flags import MASKING
 
 SMALL = {"band": "r", "size": 10}
@@ -128,3 +131,79 @@ def test_spectra_are_typed_as_they_come(fetch, server, places, shared_data):
     assert typed.meta["MNMODEL"] == "spectrum"
     flags = typed["morph_flags"]
     assert (flags & MASKING).tolist() == [0, morphnet.Flag.UNREADABLE]
+
+
+@pytest.mark.parametrize("run2d", ["26", "v5_13_2"])
+@pytest.mark.parametrize("release", [12, 16, 17, 18])
+def test_a_spectrums_address_is_astroquerys(release, run2d):
+    match = Table(rows=[(run2d, 266, 51630, 3)], names=("run2d", "plate", "mjd", "fiberID"))
+    (file,) = SDSSClass().get_spectra_async(matches=match, data_release=release)
+    assert spectra._address(release, *match[0]) == file._target
+
+
+def test_a_cutouts_request_is_astroquerys(fetch, server, places):
+    fetch("cutouts", places[:1], band="r", size=36, scale=1)
+    where = {"ra": 10 * u.deg, "dec": 1 * u.deg, "fov": 36 * u.arcsec, "projection": "TAN"}
+    theirs = hips2fitsClass().query(
+        hips="CDS/P/SDSS9/r", width=36, height=36, get_query_payload=True, **where
+    )
+    ours = server.requests[0].form
+    assert len(ours) == 9
+    assert ours == {key: str(theirs[key]) for key in ours}
+
+
+def as_counts(image):
+    return image * 200
+
+
+def as_asinh(image):
+    return 1.0857362 * np.arcsinh(as_counts(image) / (2 * 60))
+
+
+@pytest.mark.parametrize("scaled", ["ri", "gri", "g"])
+def test_pan_starrs_planes_are_made_linear_whichever_are_asinh(fetch, server, places, scaled):
+    def cutout(folder, asinh):
+        for band in "gri":
+            server.surveys[f"CDS/P/PanSTARRS/DR1/{band}"] = as_asinh if band in asinh else as_counts
+        return fits.getdata(fetch("cutouts", places[:1], survey="panstarrs", folder=folder)[0][-1])
+
+    linear = cutout("linear", "")
+    np.testing.assert_allclose(cutout("scaled", scaled), linear, rtol=1e-3, atol=1e-3)
+    # The mock's noise is 0.3, and its peak is the band's code.
+    np.testing.assert_allclose(linear.max(axis=(1, 2)), np.array([*b"gri"]) / 0.3, rtol=0.12)
+
+
+def test_a_pan_starrs_plane_by_its_id_is_linear_too(fetch, server, places):
+    server.surveys["CDS/P/PanSTARRS/DR1/r"] = as_asinh
+    ways = {"survey": "CDS/P/PanSTARRS/DR1/r"}, {"survey": "panstarrs", "band": "r"}
+    by_id, by_name = (fits.getdata(fetch("cutouts", places[:1], **way)[0][-1]) for way in ways)
+    np.testing.assert_array_equal(by_id, by_name)
+    assert by_id.max() > 300
+
+
+@pytest.mark.parametrize("blank", [np.nan, 0])
+def test_a_blank_band_does_not_cost_the_others(fetch, server, places, blank):
+    server.surveys["CDS/P/DESI-Legacy-Surveys/DR10/r"] = lambda image: image * blank
+    for _ in "fresh", "from the folder":
+        with pytest.warns(morphnet.MorphnetWarning, match="1 of the cutouts lack some of.*'grz'"):
+            found = fetch("cutouts", places[:1], survey="legacy")
+    path = found["image"][0]
+    assert (fits.getdata(path).shape, fits.getval(path, "BANDS")) == ((2, 256, 256), "gz")
+    assert not morphnet.classify(found)["morph_flags"][0] & MASKING
+
+
+def as_colour(image):
+    """Red, green, blue and opacity. Beyond the survey it is white, and transparent."""
+    shades = [np.arcsinh(np.nan_to_num(image, nan=1e6) * gain) * 40 + 15 for gain in (1.3, 1, 0.6)]
+    return np.clip([*shades, np.isfinite(image) * 255], 0, 255).astype(np.uint8)
+
+
+def test_a_colour_survey_keeps_its_colours(fetch, server):
+    server.surveys["CDS/P/SDSS9/color"] = as_colour
+    found = fetch("cutouts", Table({"ra": [10, 10], "dec": [1, -60]}), survey="CDS/P/SDSS9/color")
+    assert found["image"].mask.tolist() == [False, True]
+    cube = fits.getdata(found["image"][0])
+    assert (cube.shape, cube.dtype) == ((4, 256, 256), np.uint8)
+    np.testing.assert_array_equal(
+        cube, fits.getdata(BytesIO(server.answer(server.requests[0]).body))
+    )

@@ -42,3 +42,8 @@ def test_vizier():
     assert len(morphnet.fetch("vizier", catalog="VII/192/arpord")) == 338
     found = morphnet.fetch("vizier", ["NGC 4321"], catalog="VII/155/rc3", radius=60)
     assert found["match_count"][0] == 1
+
+
+def test_photometry():
+    (row,) = morphnet.fetch("photometry", PLACES[:1])
+    assert all(9 < row[name] < 22 for name in ("k_m_ext", "w1gmag", "nuv_mag"))

@@ -1,16 +1,20 @@
 """SIMBAD, NED and VizieR."""
 
 import re
+from io import BytesIO
 
 import numpy as np
 import pytest
-from archives import recording, session_to
+import pyvo
+import requests
+from archives import Redirect, recording, session_to
 from astropy.coordinates import SkyCoord
+from astropy.io import votable
 from astropy.table import Table, vstack
 
 import astro_morphnet as morphnet
 from astro_morphnet.cli import main
-from astro_morphnet.fetchers import service, vizier
+from astro_morphnet.fetchers import vizier
 
 
 def test_simbad_by_name(fetch, server):
@@ -72,8 +76,7 @@ def test_ned(fetch, server, pauses):
 
 
 def test_names_on_the_command_line(server, monkeypatch):
-    timed = service._TimedSession
-    monkeypatch.setattr(service, "_TimedSession", lambda _, t: timed(session_to(server.url), t))
+    monkeypatch.setattr(requests.Session, "get_adapter", lambda *_, **__: Redirect(server.url))
     assert main(["fetch", "simbad", "--names", "Gal C", "Gal A", "-o", "out.csv"]) == 0
     assert morphnet.read("out.csv")["ra"].tolist() == [10.2, 10]
 
@@ -109,3 +112,35 @@ def test_a_vizier_catalogue_of_several_tables_or_none(fetch, server):
         fetch("vizier", catalog="J/ApJ/706/83")
     with pytest.raises(morphnet.MorphnetError, match=r"VizieR.*no table"):
         fetch("vizier", catalog="J/ApJ/706/83")
+
+
+def test_a_recorded_vizier_match_is_measured_from_its_positions(fetch, server):
+    server.script = [recorded := recording("vizier", "afgl2591_iram.xml")]
+    place = SkyCoord(307.353875, 40.188583, unit="deg")  # what the recording asked about
+    (row,) = fetch("vizier", place, catalog="B/iram/pdbi", radius="5 arcmin")
+    rows = votable.parse_single_table(BytesIO(recorded), verify="ignore").to_table()
+    distances = place.separation(SkyCoord(rows["_RAJ2000"], rows["_DEJ2000"])).arcsec
+    assert row["match_count"] == len(rows) > 1
+    assert row["match_distance"] == pytest.approx(distances.min())
+    assert row["_RAJ2000"] == rows["_RAJ2000"][distances.argmin()]
+
+
+def test_sdss_in_vizier_gives_the_primary_detection(fetch, server):
+    rows = [(10, 1, 2, 11, np.nan), (10, 1.0001, 1, 12, 0.03), (20, 1, 2, 13, np.nan)]
+    names = ("ra", "dec", "mode", "objID", "zsp")
+    server.catalogues["V/154/sdss16"] = Table(
+        rows=rows, names=names, dtype=["f8", "f8", "u1", "i8", "f8"]
+    )
+    found = fetch("vizier", SkyCoord([10, 20], [1, 1], unit="deg"), catalog="V/154/sdss16")
+    assert (found["objID"].tolist(), found["zsp"].tolist()) == ([12, 13], [0.03, None])
+    assert found["match_count"].tolist() == [1, 1]
+
+
+def test_our_tap_request_is_pyvos(fetch, server):
+    fetch("simbad", ["Gal A"])
+    (ours,) = server.requests
+    with session_to(server.url) as session:
+        tap = pyvo.dal.TAPService(f"{server.url}/simbad/sim-tap", session=session)
+        upload = {"targets": BytesIO(ours.form["targets"].encode())}
+        tap.create_query(ours.form["QUERY"], maxrec=1_000_000, uploads=upload).submit().close()
+    assert (server.requests[1].path, server.requests[1].form) == (ours.path, ours.form)

@@ -127,8 +127,9 @@ def test_neighbouring_ids_stay_exact(fetch, server, monkeypatch, kind):
 
 def test_ids_that_are_not_integers(fetch, server):
     good = str(server.sky["objID"][0])
-    found = fetch("sdss", Table({"objID": [good, "1) OR (1=1", "9" * 19]}))
-    assert found["ra"].tolist() == [10, None, None]
+    with pytest.warns(morphnet.MorphnetWarning, match="2 of the values.*not SDSS object IDs"):
+        found = fetch("sdss", Table({"objID": [good, "1) OR (1=1", "9" * 19, "0"]}))
+    assert found["ra"].tolist() == [10, None, None, None]
     assert server.requests[0].form["cmd"].endswith(f"IN ({good})")
     with pytest.raises(morphnet.ColumnError, match="lost their last digits"):
         fetch("sdss", Table({"objID": [float(good)]}))
@@ -229,3 +230,16 @@ def test_from_the_command(server, capsys):
     for table in map(morphnet.read, ("a.fits", "b.vot")):
         assert table["objID"].tolist() == [server.sky["objID"][0], None]
         assert table.meta["MNREL"] == "DR17"
+
+
+def test_a_boss_galaxy_gets_the_fit_without_quasar_templates(fetch, server):
+    sky = server.sky = server.sky[::2][:4]
+    sky["z"], sky["class"], sky["zWarning"] = [0.1, 2.5, 2.5, 2.5], "QSO", [0, 4, 0, 0]
+    sky["z_noqso"], sky["zWarning_noqso"] = [0, 0.5, 0.5, 0.5], [0, 0, 0, 4]
+    sky["class_noqso"], sky["sourceType"] = ["", *["GALAXY"] * 3], ["GALAXY", "LRG", "QSO", "LRG"]
+    ways = {"targets": sky["ra", "dec"]}, {"cone": (10, 1), "radius": "1 deg"}, {"sample": "ball"}
+    for way in ways:
+        found = fetch("sdss", **way)
+        assert found["redshift"].tolist() == [0.1, 0.5, 2.5, None]
+        assert found["sdss_class"].tolist() == ["QSO", "GALAXY", "QSO", None]
+        assert not [name for name in found.colnames if "noqso" in name]

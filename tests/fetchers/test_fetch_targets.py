@@ -77,6 +77,8 @@ def test_a_bad_position_costs_its_own_row():
         (None, "Give targets"),
         ((187.5, 12.0), "SkyCoord"),
         ([(187.5, 12.0)], "SkyCoord"),
+        (["M 51", "187.7 12.39"], "mix names and positions"),
+        (["M 51", 1237648704585662641], "mix IDs and names"),
         ({"ra": [1]}, "Give a Table"),
         ("absent.csv", "absent.csv"),
         (Table({"x": [1]}), "need the columns ra and dec, or objid, or name"),
@@ -88,3 +90,15 @@ def test_a_bad_position_costs_its_own_row():
 def test_unusable_targets(targets, words):
     with pytest.raises(morphnet.MorphnetError, match=words):
         Targets(targets, KINDS)
+
+
+def test_a_name_in_a_row_without_a_position_is_not_passed_over_in_silence():
+    table = Table({"ra": [1, np.nan, np.nan], "dec": [1.0] * 3, "name": ["a", "M 51", ""]})
+    with pytest.warns(morphnet.MorphnetWarning, match="1 of the targets.*by='name'"):
+        Targets(table, KINDS)
+    assert len(Targets(table, KINDS, by="position").wanted) == 1
+
+
+def test_a_file_of_any_suffix_is_not_a_name(tmp_path):
+    (tmp_path / "targets.list").write_text("ra,dec\n1,2\n")
+    assert Targets(str(tmp_path / "targets.list"), KINDS).wanted["dec"].tolist() == [2]

@@ -174,3 +174,38 @@ def unique_names(names: Iterable[str]) -> list[str]:
             taken.add(name)
         unique[name] = None
     return list(unique)
+
+
+def table_of(columns: dict[str, Any], meta: Any = None) -> Table:
+    """Give a table that shares the columns' values, and the meta's."""
+    table = Table(list(columns.values()), names=list(columns) or None, copy=False)
+    table.meta = dict(meta or {})
+    return table
+
+
+def is_uneven(lengths: Array, rows: int | None = None) -> bool:
+    """Whether padding every cell to the longest would waste most of a lot of room."""
+    longest = int(lengths.max(initial=0))
+    return longest > 256 and longest * (rows or lengths.size) > max(8 * lengths.sum(), 2**20)
+
+
+def text_array(words: list[str], rows: int | None = None) -> Array:
+    """Give str of a fixed width, or objects if one long cell would cost its length in every row."""
+    lengths = np.fromiter(map(len, words), np.int64, len(words))
+    return np.array(words, object if is_uneven(lengths, rows) else f"U{lengths.max(initial=1)}")
+
+
+def is_text(column: Any) -> bool:
+    """Whether a plain column or array holds str, of a fixed width or as objects."""
+    if not isinstance(column, np.ndarray):
+        return False
+    values = np.asarray(column)
+    is_boxed = values.dtype.kind == "O" and values.size and isinstance(values.flat[0], str)
+    return values.dtype.kind == "U" or bool(is_boxed)
+
+
+def text_lengths(column: Any) -> Array:
+    values = np.asarray(column)
+    if values.dtype.kind == "O":
+        return np.fromiter(map(len, values.flat), np.int64)
+    return np.strings.str_len(values)

@@ -2,20 +2,44 @@
 
 import os
 import sys
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
 import numpy as np
 from astropy.table import Column, Table
+from numpy.typing import NDArray
 
 from ..errors import OptionError
 from .columns import make_column, plain_table, unique_names
+from .files import PathLike
+from .paths import anchor_paths, mapped_paths
 from .reading import read
 
-__all__ = ["as_table"]
+if TYPE_CHECKING:
+    from astropy.nddata import NDData
+    from pandas import DataFrame
 
 
-def as_table(data: Any) -> Table:
+class ArrowTable(Protocol):
+    """A Polars DataFrame, a pyarrow Table, or any other table that exports Arrow's stream."""
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object: ...
+
+
+#: What every verb takes as its table. A specutils Spectrum and a CCDData are kinds of NDData.
+Data: TypeAlias = Union[
+    Table,
+    "DataFrame",
+    ArrowTable,
+    NDArray[np.void],
+    PathLike,
+    "NDData",
+    Sequence["PathLike | NDData"],
+]
+
+
+def as_table(data: Any, columns: Mapping[str, str] | None = None) -> Table:
     """Give the Table that `data` is, holds or names.
 
     Parameters
@@ -38,7 +62,8 @@ def as_table(data: Any) -> Table:
         return data
     items = data if isinstance(data, list | tuple) else [data]
     if all(isinstance(item, str | os.PathLike) for item in items):
-        return read(data)
+        folder = Path(items[0]).absolute().parent if items else Path()
+        return anchor_paths(read(data), folder, mapped_paths(columns))
     if all(hasattr(item, "spectral_axis") for item in items):
         return _from_spectra(items)
     pandas = sys.modules.get("pandas")  # a DataFrame cannot exist before pandas is imported

@@ -1,32 +1,19 @@
 """Output files that appear whole or not at all."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from astropy.table import Table
+
 from ..errors import MorphnetError, OutputExistsError, WriteError
+from .files import PathLike
+from .paths import named_files
 
-__all__ = ["atomic_output", "check_output"]
 
-
-def check_output(path: str | os.PathLike[str], *, overwrite: bool) -> None:
-    """Raise now, before any long work, if a file cannot be written.
-
-    Parameters
-    ----------
-    path : str or path-like
-        The file to be written.
-    overwrite : bool
-        Whether an existing file may be replaced.
-
-    Raises
-    ------
-    OutputExistsError
-        If the file exists and `overwrite` is false.
-    WriteError
-        If its folder is missing or read-only, or the name is not that of a regular file.
-    """
+def check_output(path: PathLike, *, overwrite: bool) -> None:
+    """Raise now, before any long work, if a file cannot be written."""
     path = Path(path).expanduser()
     with _as_write_error(path):
         folder = path.resolve().parent
@@ -43,10 +30,40 @@ def check_output(path: str | os.PathLike[str], *, overwrite: bool) -> None:
             raise WriteError(f"Cannot write {path}: {folder} is read-only. Choose another folder.")
 
 
+def check_not_input(
+    output: PathLike, inputs: Iterable[PathLike | Table], others: Collection[str] = ()
+) -> None:
+    """Raise if a file would replace an input under any name, or lie in an input folder.
+
+    A table stands for the images and spectra that it names, also in the columns ``others``.
+    """
+    target = Path(output).expanduser()
+    with _as_write_error(target):
+        exists, folders = target.exists(), [target.parent, target.resolve().parent]
+    for given in inputs:
+        if isinstance(given, Table):
+            files: Iterable[PathLike] = named_files(given, others) if exists else ()
+        elif (path := Path(given).expanduser()).is_dir():
+            if any(_is_same(path, folder) for folder in folders):
+                raise WriteError(
+                    f"{output} is in the input folder {given}, so it would replace an input or "
+                    "be read as one. Write it in another folder."
+                )
+            files = path.iterdir() if exists else ()
+        else:
+            files = [path]
+        if same := next((file for file in files if _is_same(file, target)), None):
+            raise WriteError(f"{output} would replace an input, {same}. Choose another name.")
+
+
+def _is_same(one: PathLike, other: PathLike) -> bool:
+    with suppress(OSError, ValueError):
+        return Path(one).samefile(other)
+    return False
+
+
 @contextmanager
-def atomic_output(
-    path: str | os.PathLike[str], *, overwrite: bool, ending: str = ""
-) -> Iterator[Path]:
+def atomic_output(path: PathLike, *, overwrite: bool, ending: str = "") -> Iterator[Path]:
     """Give a temporary path that becomes `path` only if the block succeeds.
 
     Parameters
@@ -66,7 +83,17 @@ def atomic_output(
     Raises
     ------
     WriteError
-        As `check_output`, and for any `OSError` in the block.
+        If the file exists and `overwrite` is false, if it cannot be written, and for any
+        `OSError` in the block.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> from astro_morphnet.plugin import atomic_output
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     with atomic_output(f"{folder}/note.txt", overwrite=False) as temporary:
+    ...         temporary.write_text("whole")
+    5
     """
     check_output(path, overwrite=overwrite)
     path = Path(path).expanduser()

@@ -1,0 +1,200 @@
+"""Putting several files' tables end to end, and getting each file's rows back as they were."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from astropy import units
+from astropy.table import Column, Table, vstack
+
+from ..arrays import Array
+from ..tables import unmask
+from .columns import (
+    is_text,
+    is_uneven,
+    parse_unit,
+    plain_table,
+    table_of,
+    text_lengths,
+    unique_names,
+    with_values,
+)
+
+#: JSON in the meta of a stack whose files differ: which column names the file, and their columns.
+STACK_KEY = "MNSTACK"
+#: A column in one of these may share a name with one that has no unit.
+_USUAL_UNITS = (units.mag, units.deg, units.arcsec)
+
+
+class Stack:
+    """The columns of some files together, decided from their tables without rows.
+
+    Columns of one name but of different units or shapes are kept apart, as ``r50`` and ``r50_1``.
+    """
+
+    def __init__(self, headers: Sequence[Table], paths: Sequence[Path]) -> None:
+        names = [path.name for path in paths]
+        self._files = names if len(set(names)) == len(set(paths)) else list(map(str, paths))
+        groups: list[tuple[str, list[Any]]] = []
+        by_name: dict[str, list[int]] = {}
+        members = []
+        for header in headers:
+            found = {}
+            for name, column in header.columns.items():
+                alike = (i for i in by_name.get(name, ()) if _can_share(groups[i][1], column))
+                found[name] = next(alike, len(groups))
+                if found[name] == len(groups):
+                    by_name.setdefault(name, []).append(len(groups))
+                    groups.append((name, []))
+                groups[found[name]][1].append(column)
+            members.append(found)
+        *stacked, self._file_column = unique_names([*(name for name, _ in groups), "input_file"])
+        self._names = [{name: stacked[i] for name, i in found.items()} for found in members]
+        self._columns = {n: _shared(group) for n, (_, group) in zip(stacked, groups, strict=True)}
+
+        layouts: dict[str, list[str]] = {}
+        for header, renamed, file in zip(headers, self._names, self._files, strict=True):
+            own = {
+                renamed[n]: [n, *self._describe(renamed[n], c)] for n, c in header.columns.items()
+            }
+            layout = {"columns": own, "stack": header.meta.get(STACK_KEY)}
+            layouts.setdefault(json.dumps(layout, sort_keys=True), []).append(file)
+        self.meta = concatenate([Table(meta=header.meta) for header in headers]).meta
+        self._differ = len(layouts) > 1
+        if self._differ:
+            listed = [json.loads(layout) | {"files": files} for layout, files in layouts.items()]
+            self.meta[STACK_KEY] = json.dumps({"column": self._file_column, "layouts": listed})
+
+    def _describe(self, name: str, column: Any) -> tuple[str, str]:
+        """Give a file's own unit, and the dtype of any numbers that the stack holds as text."""
+        is_spelt = is_text(self._columns[name]) and not is_text(column)
+        return str(_unit(column) or ""), column.dtype.name if is_spelt else ""
+
+    def conform(self, index: int, table: Table) -> Table:
+        """Give rows of the file at ``index`` the columns of the stack."""
+        own = {self._names[index][name]: column for name, column in table.columns.items()}
+        columns = {
+            name: _cast(own[name], like) for name, like in self._columns.items() if name in own
+        }
+        result = table_of(columns)
+        if len(columns) < len(self._columns):
+            result = concatenate([table_of(self._columns), result])
+        if self._differ:
+            result[self._file_column] = np.full(len(table), self._files[index])
+        result.meta = dict(self.meta)
+        return result
+
+
+def stack_tables(tables: Sequence[Table], paths: Sequence[Path]) -> Table:
+    """Stack the tables of some files, so that `split_stack` can part them again."""
+    stack = Stack([table[:0] for table in tables], paths)
+    return concatenate(
+        [stack.conform(index, table) for index, table in enumerate(tables)], stack.meta
+    )
+
+
+def concatenate(tables: Sequence[Table], meta: Any = None) -> Table:
+    """Put plain tables end to end, masking the columns that some lack."""
+    parts = [table_of(table.columns, table.meta if meta is None else meta) for table in tables]
+    if len(parts) == 1:
+        return parts[0]
+    rows = sum(map(len, parts))
+    for name in {name for part in parts for name, c in part.columns.items() if is_text(c)}:
+        holders = [part for part in parts if name in part.columns]
+        lengths = np.concatenate([text_lengths(part[name]).ravel() for part in holders])
+        if is_uneven(lengths, rows) or any(part[name].dtype.kind == "O" for part in holders):
+            for part in holders:
+                part[name] = part[name].astype(object)
+    whole = plain_table(vstack(parts, metadata_conflicts="silent"))
+    whole.meta = whole.meta if meta is None else dict(meta)
+    return whole
+
+
+def split_stack(table: Table) -> list[tuple[slice | Array, Table]]:
+    """Give the rows of each kind of file in a stack, with the columns that they had alone.
+
+    Any other table is its own one part. A part shares no values with a stack.
+    """
+    record = json.loads(table.meta.get(STACK_KEY, "{}"))
+    if record.get("column") not in table.columns:
+        return [(slice(None), table)]
+    files = np.asarray(table[record["column"]]).astype(str)
+    listed = {record["column"], *(name for each in record["layouts"] for name in each["columns"])}
+    parts: list[tuple[slice | Array, Table]] = []
+    others = np.ones(len(table), bool)
+    for layout in record["layouts"]:
+        rows = np.flatnonzero(np.isin(files, layout["files"]))
+        others[rows] = False
+        if len(rows) or not len(table):
+            alone = _as_alone(table[rows], layout, listed - {record["column"]}, record["column"])
+            parts += [(rows[inner], part) for inner, part in split_stack(alone)]
+    if others.any():
+        parts.append((np.flatnonzero(others), table[others]))
+        del parts[-1][1].meta[STACK_KEY]
+    return parts
+
+
+def _as_alone(table: Table, layout: dict[str, Any], listed: set[str], file_column: str) -> Table:
+    columns = {}
+    for name, column in table.columns.items():
+        if name in layout["columns"]:
+            own_name, unit, dtype = layout["columns"][name]
+            if dtype and is_text(column):
+                column = with_values(column, np.asarray(np.ma.filled(column, "0")).astype(dtype))
+            if unit and isinstance(column, Column) and column.unit is None:
+                column.unit = parse_unit(unit)
+            columns[own_name] = column
+        # The user may have added a column since, or filled one in.
+        elif name != file_column and (name not in listed or not unmask(column)[1].all()):
+            columns.setdefault(name, column)
+    meta = {key: value for key, value in table.meta.items() if key != STACK_KEY}
+    return table_of(columns, meta | ({STACK_KEY: layout["stack"]} if layout["stack"] else {}))
+
+
+def _unit(column: Any) -> Any:
+    unit = column.unit if isinstance(column, Column) else None
+    return unit if str(unit) not in ("", "---") else None
+
+
+def _can_share(group: list[Any], column: Any) -> bool:
+    def family(each: Any) -> tuple[Any, ...]:
+        if not isinstance(each, Column):
+            return (type(each),)
+        return each.shape[1:], "numbers or text" if each.dtype.kind in "iufU" else each.dtype.kind
+
+    found = {_unit(column), _unit(group[0]), *(_unit(each) for each in group[1:] if _unit(each))}
+    agree = len(found) == 1 or any(found == {None, unit} for unit in _USUAL_UNITS)
+    return agree and family(column) == family(group[0])
+
+
+def _shared(group: list[Any]) -> Any:
+    """Give a column without rows that can hold those of the group, with a unit only if all do."""
+    if not isinstance(first := group[0], Column):
+        return first
+    dtypes = {column.dtype for column in group}
+    kinds = {dtype.kind for dtype in dtypes}
+    dtype = np.dtype("U1") if "U" in kinds else np.result_type(*dtypes)
+    if kinds == {"i", "u"} and dtype.kind == "f":
+        dtype = np.dtype(np.uint64)
+    shared = with_values(first, np.zeros(first.shape, dtype))
+    shared.unit = first.unit if all(_unit(each) == _unit(first) for each in group) else None
+    return shared
+
+
+def _cast(column: Any, like: Any) -> Any:
+    if not isinstance(column, Column):
+        return column
+    values, mask = unmask(column)
+    if not is_text(column) and values.dtype != like.dtype:
+        present = values[~mask]
+        values = values.astype(str if is_text(like) else like.dtype)
+        if present.dtype.kind in "iu" and not is_text(like):
+            low, high = (0, np.inf) if like.dtype.kind == "u" else (-(2**53), 2**53)
+            if like.dtype.kind != "i" and ((present < low) | (present > high)).any():
+                raise ValueError(
+                    f"the column {column.name!r} has different types in them, and would lose "
+                    "digits. Give it one type"
+                )
+    return with_values(like, values, mask.copy())

@@ -23,14 +23,18 @@ from .io import read, register_readers, write
 from .model import Model, load_model
 from .version import __version__
 from .workflows.batches import classify_files
-from .workflows.classification import classify, extract
+from .workflows.classify import classify
 from .workflows.clusters import cluster_types
-from .workflows.comparisons import compare_models, feature_importance, search_features
-from .workflows.dispatch import fetch, plugins, report
+from .workflows.compare import compare_models, feature_importance, search_features
+from .workflows.evaluate import cross_validate, evaluate
 from .workflows.experts import compare_experts, consensus
+from .workflows.extract import extract
+from .workflows.fetch import fetch
 from .workflows.fractions import type_fractions
+from .workflows.plugins import plugins
+from .workflows.report import report
 from .workflows.streaming import classify_file
-from .workflows.training import cross_validate, evaluate, train
+from .workflows.train import train
 
 __all__ = [
     "ColumnError",

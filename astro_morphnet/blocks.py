@@ -29,7 +29,7 @@ class Stack(dict[str, Array]):
         super().__init__()
         self.rows, self.blank = rows, blank
 
-    def put(self, rows: slice, arrays: Mapping[str, Array]) -> None:
+    def put(self, rows: slice | Array, arrays: Mapping[str, Array]) -> None:
         for name, values in arrays.items():
             if name not in self:
                 self[name] = np.zeros((self.rows, *values.shape[1:]), values.dtype)

@@ -1,7 +1,8 @@
 """Checking the values of options."""
 
+import inspect
 import numbers
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -12,6 +13,17 @@ def refuse_unknown(options: Mapping[str, Any], known: Sequence[str], owner: str)
     if unknown := sorted(options.keys() - known):
         choices = ", ".join(known) or "none"
         raise OptionError(f"The {owner} has no option {unknown[0]!r}. It has: {choices}.")
+
+
+def call_checked(
+    function: Callable[..., Any], title: str, /, *arguments: Any, **options: Any
+) -> Any:
+    """Call a function, with an `OptionError` if it does not take these arguments."""
+    try:
+        inspect.signature(function).bind(*arguments, **options)
+    except TypeError as error:
+        raise OptionError(f"The {title} cannot be called so: {error}.") from None
+    return function(*arguments, **options)
 
 
 def given_options(options: Mapping[str, Any], kind: Any, owner: str, sizes: str) -> dict[str, Any]:

@@ -62,7 +62,7 @@ class WriteError(MorphnetError, OSError):
 
 
 class OutputExistsError(WriteError, FileExistsError):
-    """Writing would replace a file without leave."""
+    """Writing would replace a file, and ``overwrite`` is not set."""
 
 
 class MorphnetWarning(UserWarning):

@@ -1,8 +1,9 @@
 """The bits of the ``morph_flags`` column."""
 
 import enum
+from typing import Any
 
-__all__ = ["MASKING", "MEANINGS", "Flag"]
+__all__ = ["MASKING", "MEANINGS", "UNUSABLE", "Flag"]
 
 
 class Flag(enum.IntFlag):
@@ -32,6 +33,25 @@ class Flag(enum.IntFlag):
     FIT_FAILED = 1 << 21
     UNCALIBRATED_FLUX = 1 << 22
     UNSUPPORTED_CELL = 1 << 23
+    OFF_CENTRE = 1 << 24
+    UNFAMILIAR = 1 << 25
+
+    # A Flag can be iterated over, so pandas would take it for a list. This makes pandas defer.
+    __pandas_priority__ = 5000
+
+    def __rand__(self, other: Any) -> Any:
+        return self & other if isinstance(other, int) else other & int(self)
+
+    def __ror__(self, other: Any) -> Any:
+        return self | other if isinstance(other, int) else other | int(self)
+
+    def __eq__(self, other: Any) -> Any:
+        return other == int(self)
+
+    def __ne__(self, other: Any) -> Any:
+        return other != int(self)
+
+    __hash__ = int.__hash__
 
 
 #: A row with any of these gets no type.
@@ -46,6 +66,8 @@ MASKING = (
     | Flag.NO_REDSHIFT
     | Flag.LITTLE_OVERLAP
 )
+#: These leave a row without any result. A row out of range still has its distances and scores.
+UNUSABLE = MASKING & ~Flag.FAR_OUT_OF_RANGE
 
 MEANINGS = {
     Flag.TOO_FEW_INPUTS: "untyped: too few usable values",
@@ -72,4 +94,6 @@ MEANINGS = {
     Flag.FIT_FAILED: "a profile fit did not settle inside its limits",
     Flag.UNCALIBRATED_FLUX: "the spectrum is not flux calibrated",
     Flag.UNSUPPORTED_CELL: "no labelled row fell in this cell of the map",
+    Flag.OFF_CENTRE: "what was typed is not where the row points",
+    Flag.UNFAMILIAR: "unlike the galaxies that the model learnt from; error widened",
 }

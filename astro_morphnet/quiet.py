@@ -1,5 +1,7 @@
-"""Silencing a library's warnings without changing the process's filters for good."""
+"""Calling libraries without changing the process's warning filters or random numbers."""
 
+import random
+import sys
 import threading
 import warnings
 from collections.abc import Iterator
@@ -17,3 +19,20 @@ def ignoring(*categories: type[Warning]) -> Iterator[None]:
         for category in categories:
             warnings.simplefilter("ignore", category)
         yield
+
+
+@contextmanager
+def keeping_random_state() -> Iterator[None]:
+    """Undo the draws from `random` that an import makes, as rich, Keras and scikit-learn do.
+
+    Examples
+    --------
+    >>> with keeping_random_state():
+    ...     import rich.console
+    """
+    state, modules = random.getstate(), len(sys.modules)
+    try:
+        yield
+    finally:
+        if len(sys.modules) != modules:  # otherwise any draws were another thread's
+            random.setstate(state)

@@ -43,6 +43,9 @@ class Columns:
         Columns that must not be found: the label.
     """
 
+    #: The columns that the model learnt from, or is about to.
+    learnt: frozenset[str] = frozenset()
+
     def __init__(
         self, table: Table, mapping: Mapping[str, str] | None = None, hidden: tuple[str, ...] = ()
     ) -> None:
@@ -54,6 +57,7 @@ class Columns:
             for key, name in (mapping or {}).items()
         }
         self._asked: set[str] = set()
+        self._tested: set[str] = set()
         self._by_name: dict[str, list[str]] = {}
         for name in table.colnames:
             if name not in hidden and name not in self.mapped.values():
@@ -85,7 +89,15 @@ class Columns:
 
     def has(self, *aliases: str) -> bool:
         """Whether any column that the user has not mapped goes by one of these names."""
+        self._tested.update(aliases)
         return any(map(self._named, aliases))
+
+    def consulted(self) -> list[str]:
+        """Name the columns that were mapped or looked for, and any such as a SkyCoord."""
+        named = {name for alias in self._asked | self._tested for name in self._named(alias)}
+        named.update(self.mapped.values())
+        columns = self.table.columns.items()
+        return [name for name, each in columns if name in named or not isinstance(each, np.ndarray)]
 
     def _named(self, alias: str) -> list[str]:
         """A name may add separators to the alias but not lack any: an imager is no image_r."""

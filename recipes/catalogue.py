@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from astro_morphnet.model.rows import fingerprints
 from shipped import limits
 from shipped.lessons import make_lessons
 from shipped.samples import (
@@ -30,10 +31,9 @@ from astro_morphnet.backends.mlp import MLP
 from astro_morphnet.features.catalogue.extractor import CATALOGUE, PROFILE, STRUCTURE
 from astro_morphnet.model.calibration import Calibration
 from astro_morphnet.model.inputs import Inputs
-from astro_morphnet.model.loading import SHIPPED
-from astro_morphnet.model.rows import fingerprints
 from astro_morphnet.model.scaling import Scaler
 from astro_morphnet.plugin.registry import OWN_PACKAGE
+from astro_morphnet.pretrained import FOLDER as SHIPPED
 
 SEED = 0
 #: One network copies the teacher, and wider ones copy it no better. Its rows are

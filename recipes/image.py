@@ -14,6 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from astro_morphnet.model.rows import fingerprints
 from shipped.image_lessons import FLAGS, Lessons, flag_labels, make_lessons, targets, unpack
 from shipped.image_scores import Trial, all_scores, make_trials
 from shipped.stars import refit_stars, simulations
@@ -26,10 +27,9 @@ from astro_morphnet.features.image.polar import MIN_RADIUS
 from astro_morphnet.model.calibration import COVERAGE, Calibration
 from astro_morphnet.model.domain import Domain
 from astro_morphnet.model.inputs import Inputs
-from astro_morphnet.model.loading import SHIPPED
-from astro_morphnet.model.rows import fingerprints
 from astro_morphnet.model.scaling import Scaler
 from astro_morphnet.plugin.registry import OWN_PACKAGE
+from astro_morphnet.pretrained import FOLDER as SHIPPED
 
 # It announces itself on stderr, so the package turns it off; here it saves a third of the time.
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from astro_morphnet.model.batch import Batch
+from astro_morphnet.model.rows import fingerprints
 from astropy.table import Table
 from shipped.scores import OutOfFold
 from shipped.spectrum_lessons import as_2df_counts, blurred, degrade, with_noise
@@ -26,15 +28,13 @@ from astro_morphnet.backends.pca import PCA
 from astro_morphnet.features.spectrum import SPECTRUM
 from astro_morphnet.features.spectrum.broadening import TEMPLATE, fine_structure
 from astro_morphnet.features.spectrum.indices import SHAPES
-from astro_morphnet.model.batch import Batch
 from astro_morphnet.model.calibration import Calibration
 from astro_morphnet.model.domain import Domain
 from astro_morphnet.model.inputs import Inputs
-from astro_morphnet.model.loading import SHIPPED
-from astro_morphnet.model.rows import fingerprints
 from astro_morphnet.model.scaling import Scaler
 from astro_morphnet.plugin import Features
 from astro_morphnet.plugin.registry import OWN_PACKAGE
+from astro_morphnet.pretrained import FOLDER as SHIPPED
 
 SEED, COMPONENTS = 0, 16
 #: How many of each there are for each spectrum.

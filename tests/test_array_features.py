@@ -9,10 +9,9 @@ from toys import BINS, Axis, Curve, observed, toys  # noqa: F401
 
 import astro_morphnet as morphnet
 from astro_morphnet import Flag
-from astro_morphnet.model import results
-from astro_morphnet.model.default import default_model
-from astro_morphnet.model.merging import MAX_NOTES
+from astro_morphnet.model.registry import default_model
 from astro_morphnet.plugin import registry
+from astro_morphnet.results.record import MAX_NOTES, records
 
 pytestmark = pytest.mark.usefixtures("toys")
 LABEL = "T_simulated"
@@ -52,7 +51,7 @@ def test_chunks_change_nothing(toys):  # noqa: F811
     chunked = morphnet.classify(table, model, progress=lambda *step: steps.append(step))
     assert toys.longest == 64
     assert steps == [(64, 300), (128, 300), (192, 300), (256, 300), (300, 300)]
-    assert results.records(chunked)[""]["notes"] == ["A trace is blank."]
+    assert records(chunked)[""]["notes"] == ["A trace is blank."]
     toys.chunk_rows = 1000
     whole = morphnet.classify(table, model)
     for name in "t_type", "t_type_err", "morph_flags", "pc", "curve_flux_denoised", "curve_tilt":
@@ -78,40 +77,31 @@ def test_notes_are_capped(toys, monkeypatch):  # noqa: F811
 
     model = morphnet.train(observed(), None, features="curve", backend="axis")
     monkeypatch.setattr(toys, "extract", talkative)
-    assert len(results.records(morphnet.classify(observed(), model))[""]["notes"]) == MAX_NOTES + 1
+    assert len(records(morphnet.classify(observed(), model))[""]["notes"]) == MAX_NOTES + 1
 
 
 def test_memory_does_not_grow_with_the_spectra(toys):  # noqa: F811
     model = morphnet.train(observed(), LABEL, features="curve_flux", backend="linear")
     toys.chunk_rows = 2000
     table = Table({"trace": np.tile(observed(100)["trace"], (2000, 1))})
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(results, "SHARED_WIDTH", BINS)
-        tracemalloc.start()
-        morphnet.classify(table, model)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
+    tracemalloc.start()
+    morphnet.classify(table, model, copy=False)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
     assert peak < 0.6 * table["trace"].nbytes
 
 
 @pytest.mark.parametrize("kind", [Table, QTable])
-def test_a_shared_column_cannot_change_the_callers(monkeypatch, kind):
-    monkeypatch.setattr(results, "SHARED_BYTES", 0)
-    monkeypatch.setattr(results, "SHARED_WIDTH", BINS)
+def test_the_result_shares_no_column_however_large(kind):
     table = observed(30)
-    table["trace"] = MaskedColumn(table["trace"], mask=table["trace"] > 55, unit="Jy")
+    wide = np.arange(30 * 300_000, dtype=np.float32).reshape(30, -1)  # 36 MB
+    table["wide"] = MaskedColumn(wide, mask=wide % 7 == 0, unit="Jy")
     table = kind(table)
-    before, typed = table.copy(), morphnet.classify(table)
-    assert typed.colnames[: len(table.colnames)] == table.colnames
-    for value in typed["trace"][1], np.ma.masked:
-        with pytest.raises(ValueError, match="read-only"):
-            typed["trace"][0] = value
-    order = typed.argsort("t_type")
-    typed.sort("t_type")
-    assert np.array_equal(np.asarray(typed["trace"]), np.asarray(before["trace"])[order])
-    assert np.array_equal(np.asarray(table["trace"]), np.asarray(before["trace"]))
-    assert np.array_equal(table["trace"].mask, before["trace"].mask)
-    table["trace"][0] = table["trace"][1]  # the caller's own stays writable
+    results = [morphnet.classify(table), morphnet.extract(table, "catalogue")]
+    table.sort("modelMag_r")
+    for result in results:
+        assert np.asarray(result["wide"])[:, 0].tolist() == list(range(0, 9_000_000, 300_000))
+        assert not np.shares_memory(result["wide"].mask, table["wide"].mask)
 
 
 def test_extract_gives_vectors_with_units_and_every_cause():
@@ -232,5 +222,5 @@ def test_the_default_model_goes_by_the_columns(columns, mapping, expected):
 
 
 def test_with_no_usable_columns_every_kind_is_explained():
-    with pytest.raises(morphnet.NoInputsError, match=r"modelMag_g.*`image`.*`spectrum`"):
+    with pytest.raises(morphnet.NoInputsError, match=r"'image'.*modelMag_g.*'spectrum'"):
         morphnet.classify(Table({"image": [1], "flux": [2.0], "wavelength": [3.0]}))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import astro_morphnet as morphnet
 from astro_morphnet.flags import MASKING, Flag
-from astro_morphnet.model.loading import shipped_names
+from astro_morphnet.model import model_names
 
 ROOT = Path(__file__).parents[1]
 
@@ -27,7 +27,7 @@ def test_every_setting_is_listed_with_its_default():
 
 
 def test_every_shipped_model_has_a_card():
-    assert {page.stem for page in (ROOT / "docs/models").glob("*.md")} == set(shipped_names())
+    assert {page.stem for page in (ROOT / "docs/models").glob("*.md")} == set(model_names())
 
 
 def test_the_citation_is_of_this_version():

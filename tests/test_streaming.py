@@ -20,12 +20,13 @@ from pyarrow import parquet
 from simulate import simulate
 
 import astro_morphnet as morphnet
+from astro_morphnet import parallel
 from astro_morphnet.cli import main
 from astro_morphnet.io.columns import plain_table
 from astro_morphnet.io.streams import chunks, opening
 from astro_morphnet.io.streams.opening import open_source
 from astro_morphnet.io.streams.parquet import ParquetSink
-from astro_morphnet.workflows import parallel, streaming
+from astro_morphnet.workflows import streaming
 from astro_morphnet.workflows.streaming import classify_file
 
 

@@ -11,7 +11,7 @@ from simulate import simulate
 
 import astro_morphnet as morphnet
 from astro_morphnet import Flag
-from astro_morphnet.backends.mlp import MLP, graphs
+from astro_morphnet.backends.mlp import MLP, keras_model
 from astro_morphnet.backends.mlp.network import Network
 
 OPTIMIZERS = ["adam", "backprop", "rprop", "lm", "bfgs", "cg"]
@@ -218,11 +218,14 @@ def test_the_seed_alone_decides_the_model():
 
 
 def test_cross_validation_compiles_once():
-    graphs.minibatch_loop.cache_clear()
+    keras_model.minibatch_loop.cache_clear()
     morphnet.cross_validate(problem(643), "T", folds=4, **QUICK)
-    assert graphs.minibatch_loop.cache_info().misses == 1
+    assert keras_model.minibatch_loop.cache_info().misses == 1
     network = morphnet.train(problem(), "T", **QUICK).backend.network
-    assert graphs.minibatch_loop(network, 2, "adam", 0.9).run.experimental_get_tracing_count() == 1
+    assert (
+        keras_model.minibatch_loop(network, 2, "adam", 0.9).run.experimental_get_tracing_count()
+        == 1
+    )
 
 
 def test_defaults_do_not_overfit_400_rows():

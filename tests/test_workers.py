@@ -19,11 +19,12 @@ from simulate import simulate
 from simulate_images import observe, sersic
 
 import astro_morphnet as morphnet
+from astro_morphnet import parallel
 from astro_morphnet.cli import main
 from astro_morphnet.features.image.extractor import RINGS
 from astro_morphnet.features.spectrum.extractor import SpectrumExtractor
 from astro_morphnet.io.streams import chunks, opening
-from astro_morphnet.workflows import job, parallel
+from astro_morphnet.model import inputs
 
 
 @pytest.fixture(scope="module")
@@ -176,7 +177,7 @@ def test_the_command_on_a_cluster(client, catalogue, tmp_path, monkeypatch, stre
 def test_threads_and_pieces_change_nothing(catalogue, monkeypatch):
     catalogue["at"] = SkyCoord(catalogue["ra"], catalogue["dec"], unit="deg")
     expected = morphnet.classify(catalogue)
-    monkeypatch.setattr(job, "PIECE_ROWS", 100)
+    monkeypatch.setattr(inputs, "CHUNK_ROWS", 100)
     monkeypatch.setattr(parallel.Workers, "cores", lambda self: 3)
     found = morphnet.classify(catalogue)
     del found["at"], expected["at"]

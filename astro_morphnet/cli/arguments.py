@@ -2,7 +2,8 @@
 
 import argparse
 import ast
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..version import __version__
@@ -26,7 +27,7 @@ def _literal(text: str) -> Any:
 
 def _option(text: str) -> tuple[str, Any]:
     name, value = _pair(text)
-    if name in ("data", "typed", "result", "overwrite", "source", "targets"):
+    if name == "overwrite":
         raise argparse.ArgumentTypeError(f"{name} has an argument of its own")
     return name.replace("-", "_"), _literal(value)
 
@@ -35,7 +36,9 @@ def _names(text: str) -> list[str]:
     return [name.strip() for name in text.split(",") if name.strip()]
 
 
-def _scheme(text: str) -> str | list[str]:
+def _scheme(text: str) -> str | list[str] | dict[str, str]:
+    if "=" in text:
+        return dict(map(_pair, _names(text)))
     return _names(text) if "," in text else text
 
 
@@ -50,7 +53,7 @@ def _folds(text: str) -> int | str:
 
 _LIST: dict[str, Any] = {"type": _names, "nargs": "+", "action": "extend"}
 _OPTION: dict[str, Any] = {"type": _option, "action": "append", "metavar": "NAME=VALUE"}
-_FETCHERS = "sdss, sdss-spectra, cutouts, vizier, simbad, ned, or a plugin's"
+_FETCHERS = "sdss, sdss-spectra, photometry, cutouts, vizier, simbad, ned, or a plugin's"
 _ARGUMENTS: dict[str, dict[str, Any]] = {
     "input": {"metavar": "IN", "help": "a table: FITS, CSV, ECSV, VOTable, Parquet, ..."},
     "inputs": {
@@ -59,6 +62,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "a table (FITS, CSV, ECSV, VOTable, Parquet, ...), images, spectra, or a folder",
     },
     "--table": {"type": _folds, "help": "which table of a file that has several"},
+    "--input-format": {"help": "the tables' format, where the guess is wrong, as in ascii.ipac"},
     "-m --model": {
         "help": "a shipped model's name or a model file (default: image, catalogue or spectrum, "
         "by the columns present)"
@@ -75,8 +79,9 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--models": {**_LIST, "help": "back ends (default: mlp,linear,naive_bayes)"},
     "--scheme": {
         "type": _scheme,
-        "help": "t (default), hubble, shimasaku, classes, ordered, unordered, or your labels in "
-        "order with commas between",
+        "help": "t, hubble, hyperleda, shimasaku, classes, ordered or unordered; your labels in "
+        "order, as in E,S0,S; or the types of your codes, as in 0=E,1=S0,2=Sb (default: T or "
+        "spelled types)",
     },
     "--seed": {"type": int, "help": "the random seed (default: 0)"},
     "--folds": {"type": _folds, "help": "a count (default: 5), or a column of groups"},
@@ -87,7 +92,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "metavar": "OURS=YOURS",
         "help": "name your column for a quantity, as in redshift=z; may be repeated",
     },
-    "--photometry": {"help": "the magnitudes' system: model, petro, nsa or nsa_flux"},
+    "--photometry": {"help": "the system of the magnitudes, where their names do not say"},
     "--dereddened": {"action": "store_true", "help": "extinction has been removed already"},
     "--bands": {"help": "which planes of the images to use, or what they are, as in grz or 1,2,3"},
     "--prefix": {"help": "put before the result columns' names"},
@@ -101,7 +106,10 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--bins": {"type": bins, "help": "a count, or edges such as 0,0.05,0.1"},
     "--weights": {"help": "a column of weights"},
     "--classes": {"choices": ("early-late",), "help": "give E + S0 and the rest, not each class"},
-    "--prior": {"help": "whose mix of types to use: group, sample or model"},
+    "--prior": {
+        "help": "group or sample, to correct for that one's mix of types (default: model, which "
+        "just sums the probabilities)"
+    },
     "--option": {
         **_OPTION,
         "help": "any other keyword of the Python call, as in hidden=16,16; may be repeated",
@@ -114,7 +122,11 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "metavar": "FILE",
         "help": "also write a report: .html, .json, .txt, .png, .pdf, or a folder for figures",
     },
-    "--overwrite": {"action": "store_true", "help": "replace existing files and result columns"},
+    "--overwrite": {"action": "store_true", "help": "replace existing output files"},
+    "--overwrite-columns": {
+        "action": "store_true",
+        "help": "replace the input's columns that have the results' names",
+    },
     "-q --quiet": {"action": "store_true", "help": "print no report"},
     "source": {"help": _FETCHERS},
     "targets": {"nargs": "?", "help": "a table of positions, names or SDSS object IDs"},
@@ -127,10 +139,26 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "subject": {"help": "a typed table, a model file or a shipped model's name"},
     "name": {"nargs": "?", "help": "a shipped model's name or a model file, to describe it"},
 }
-_MEASURING = ("--table", "--column", "--photometry", "--dereddened", "--bands", "--option")
+_OPENING = ("--table", "--input-format", "--column", "--option")
+_MEASURING = (*_OPENING, "--photometry", "--dereddened", "--bands")
 _READING = ("input", *_MEASURING)
 _LEARNING = (*_READING, "-f --features", "--scheme", "--seed")
 _TELLING = ("--report", "--overwrite", "-q --quiet")
+
+
+def parse(arguments: Sequence[str]) -> argparse.Namespace:
+    """Parse the arguments, taking a list that starts with a minus, such as -2,0,1, as a value."""
+    joined: list[str] = []
+    for argument in arguments:
+        if (
+            joined
+            and re.fullmatch(r"--[a-z-]+", joined[-1])
+            and re.match(r"-(\.?\d|inf)", argument)
+        ):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return parser().parse_args(joined)
 
 
 def parser() -> argparse.ArgumentParser:
@@ -148,7 +176,7 @@ def parser() -> argparse.ArgumentParser:
             description=run.__doc__,
             argument_default=argparse.SUPPRESS,
         )
-        own.set_defaults(run=run)
+        own.set_defaults(run=run, flags={flag for name in names for flag in name.split()})
         if output:
             own.add_argument("-o", "--output", dest="out", required=needed, help=output)
         for name in names:
@@ -156,7 +184,7 @@ def parser() -> argparse.ArgumentParser:
 
     table, folded = "the table to write", (*_LEARNING, "-l --label", "--folds", *_TELLING)
     many, fetching = ("inputs", *_MEASURING), ("--fetch", "--fetch-option")
-    typing = ("-m --model", "--prefix", "--scheduler", "--format")
+    typing = ("-m --model", "--prefix", "--overwrite-columns", "--scheduler", "--format")
     typed = f"{table}, or a folder for a table from each input"
     verb(commands.classify, *many, *typing, *fetching, *_TELLING, output=typed)
     verb(
@@ -177,6 +205,7 @@ def parser() -> argparse.ArgumentParser:
         "-f --features",
         "--prefix",
         "--overwrite",
+        "--overwrite-columns",
         "-q --quiet",
         output=table,
         needed=True,
@@ -190,12 +219,21 @@ def parser() -> argparse.ArgumentParser:
         *_READING,
         "-m --model",
         "-l --label",
+        "--scheme",
         *_TELLING,
         output=model,
         needed=True,
     )
     scores = "a report to write, as for --report"
-    verb(commands.evaluate, *_READING, "-m --model", "-l --label", *_TELLING, output=scores)
+    verb(
+        commands.evaluate,
+        *_READING,
+        "-m --model",
+        "-l --label",
+        "--scheme",
+        *_TELLING,
+        output=scores,
+    )
     verb(commands.cross_validate, *folded, "--backend", output=scores)
     verb(commands.compare_models, *folded, "--models", output=table)
     verb(commands.feature_importance, *folded, "--backend", output=table)
@@ -211,7 +249,7 @@ def parser() -> argparse.ArgumentParser:
     )
     counting = ("input", "-l --label", "--scheme", "--prefix")
     verb(commands.cluster_types, *counting, *_TELLING, output=table)
-    finding = ("source", "targets", "--names", "--table", "--column", "--option", "--overwrite")
+    finding = ("source", "targets", "--names", *_OPENING, "--overwrite")
     verb(commands.fetch, *finding, output=table, needed=True)
     verb(
         commands.report, "subject", "--kind", "--option", "--overwrite", output="the file to write"

@@ -8,29 +8,33 @@ from typing import Any
 
 from astropy.table import Table
 
+from ..checks import call_checked
 from ..errors import OptionError
 from ..evaluation import Evaluation
-from ..io import check_output, check_table_output, read, write
+from ..io import check_not_input, check_output, check_table_output, read, write
 from ..io.folders import tables_in
-from ..model import Model
-from ..workflows import classification, dispatch
+from ..workflows.fetch import fetch
+from ..workflows.report import report
 
 _REPORT_KINDS = {".html": "html", ".htm": "html", ".json": "json", ".txt": "terminal"}
 _REPORT_KINDS |= dict.fromkeys((".png", ".pdf", ".svg", ""), "figures")
 #: Arguments that are the command's own, and no keywords of a verb.
 _OWN = (
-    *("run", "input", "inputs", "table", "out", "report", "overwrite", "quiet"),
-    *("column", "option", "fetch", "fetch_option", "targets", "names"),
+    *("run", "flags", "input", "inputs", "table", "input_format", "out", "report", "quiet"),
+    *("overwrite", "overwrite_columns", "column", "option", "fetch", "fetch_option"),
+    *("targets", "names", "source", "subject"),
 )
 
 
-def keywords_of(chosen: Namespace) -> dict[str, Any]:
+def call(chosen: Namespace, verb: Callable[..., Any], *arguments: Any, **defaults: Any) -> Any:
+    """Call a verb with some arguments, and with the keywords that the user gave."""
     keywords = {name: value for name, value in vars(chosen).items() if name not in _OWN}
     for name in keywords.keys() & {"features", "labels", "models"}:
         keywords[name] = list(itertools.chain(*keywords[name]))
     if "column" in chosen:
         keywords["columns"] = dict(chosen.column)
-    return keywords | dict(getattr(chosen, "option", ()))
+    keywords = defaults | keywords | dict(getattr(chosen, "option", ()))
+    return call_checked(verb, f"command {chosen.run.__name__!r}", *arguments, **keywords)
 
 
 def report_kind(path: str) -> str:
@@ -40,45 +44,54 @@ def report_kind(path: str) -> str:
     return _REPORT_KINDS[suffix]
 
 
-def _data(chosen: Namespace) -> Any:
-    given = vars(chosen)
-    paths = [given[name] for name in ("input", "targets") if name in given]
-    paths = tables_in(chosen.inputs) if "inputs" in chosen else paths
-    if not paths:
-        return given.get("names")
-    table = read(paths if len(paths) > 1 else paths[0], table=given.get("table"))
-    if "fetch" in chosen:
-        return dispatch.fetch(chosen.fetch, table, **dict(given.get("fetch_option", ())))
-    return table
-
-
 def run_verb(
     chosen: Namespace,
     verb: Callable[..., Any],
     *,
     makes: type = Table,
     shown: bool = True,
-    **more: Any,
+    about: dict[str, Any] | None = None,
+    **defaults: Any,
 ) -> None:
-    """Read, call the verb, write and report. Outputs are checked first, so no work is lost."""
-    overwrite, out = "overwrite" in chosen, getattr(chosen, "out", None)
-    reports = [*getattr(chosen, "report", ()), *([out] if out and makes is Evaluation else ())]
-    kinds = {path: report_kind(path) for path in reports}
-    for path in reports:
-        if not Path(path).is_dir():
-            check_output(path, overwrite=overwrite)
-    if out and makes is not Evaluation:
-        (check_table_output if makes is Table else check_output)(out, overwrite=overwrite)
-    result = verb(_data(chosen), **more | keywords_of(chosen))
+    """Read, call the verb, write and report. Outputs are checked first, so no work is lost.
+
+    ``about`` has the options of the reports.
+    """
+    given, overwrite = vars(chosen), "overwrite" in chosen
+    out, reports = given.get("out"), given.get("report", [])
+    if out and makes is Evaluation:
+        out, reports = None, [*reports, out]
+    paths = [given[name] for name in ("input", "targets") if name in given] or given.get("inputs")
+    kinds, outputs = {path: report_kind(path) for path in reports}, [*reports, *filter(None, [out])]
+    if len({Path(path).expanduser().resolve() for path in outputs}) < len(outputs):
+        raise OptionError("Two of the outputs are one file. Give each its own name.")
+    for path in outputs:
+        check_not_input(path, [*(paths or ()), *filter(None, [given.get("model")])])
+        if path == out or not Path(path).is_dir():
+            is_table = path == out and makes is Table
+            (check_table_output if is_table else check_output)(path, overwrite=overwrite)
+
+    data = given.get("names")
+    if paths:
+        paths = tables_in(paths) if "inputs" in chosen else paths
+        how = {"table": given.get("table")}
+        how |= {"format": chosen.input_format} if "input_format" in chosen else {}
+        data = read(paths if len(paths) > 1 else paths[0], **how)
+        for path in outputs:
+            check_not_input(path, [data])  # the images and spectra that it names
+    if "fetch" in chosen:
+        data = call_checked(
+            fetch, "fetcher", chosen.fetch, data, **dict(given.get("fetch_option", ()))
+        )
+    result = call(chosen, verb, data, **defaults)
+
     if out and makes is Table:
         write(result, out, overwrite=overwrite)
-    elif out and makes is Model:
+    elif out:
         result.save(out, overwrite=overwrite)
-    # Of several sets of results in a table, the report is on the new one.
-    about = (
-        {"prefix": chosen.prefix} if verb is classification.classify and "prefix" in chosen else {}
-    )
-    for path, kind in kinds.items():
-        dispatch.report(result, kind, path, overwrite=overwrite, **about)
-    if shown and "quiet" not in chosen:
-        dispatch.report(result, **about)
+    try:
+        for path, kind in kinds.items():
+            report(result, kind, path, overwrite=overwrite, **about or {})
+    finally:  # so that a failed report does not lose the result
+        if shown and "quiet" not in chosen:
+            report(result, **about or {})

@@ -1,6 +1,5 @@
 """Metrics, splits and statistics, on arrays."""
 
-from .outcome import Evaluation
-from .prediction import Prediction
+from .scores import Evaluation
 
-__all__ = ["Evaluation", "Prediction"]
+__all__ = ["Evaluation"]

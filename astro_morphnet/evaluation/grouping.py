@@ -17,8 +17,14 @@ MAX_GROUPS = 1000
 MAX_DISCRETE = 20
 
 
-def stratified_folds(labels: Array, count: int, seed: int) -> Array:
-    """Deal the rows out in order of label, so that every fold has the same mix."""
+def stratified_folds(labels: Array, count: int, seed: int, groups: Array | None = None) -> Array:
+    """Deal the rows out in order of label, so that every fold has the same mix.
+
+    Rows with the same value in ``groups`` go to one fold.
+    """
+    if groups is not None:
+        _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+        return stratified_folds(labels[first], count, seed)[group]
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     folds = np.empty(len(labels), int)
     folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % count

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from ..arrays import Array
-from .prediction import Prediction
+from ..results.prediction import Prediction
 
 RESAMPLES = 400
 #: The percentiles of every interval that the package quotes.

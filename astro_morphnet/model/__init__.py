@@ -1,6 +1,6 @@
-"""Extractors, scaling, back end and calibration as one object, and its file format."""
+"""Extractors, scaling, back end and calibration as one object; fitting it; and its file."""
 
-from .core import Model
-from .loading import load_model
+from .model import Model
+from .registry import ModelLike, as_model, load_model, model_names
 
-__all__ = ["Model", "load_model"]
+__all__ = ["Model", "ModelLike", "as_model", "load_model", "model_names"]

@@ -1,209 +1,291 @@
-"""Which features a model takes, and getting them from a table."""
+"""Which features a model takes, and getting them from a table a chunk at a time."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import math
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from astropy.table import Table
 
+from ..arrays import Array, Progress
 from ..blocks import block_rows, row_blocks
 from ..checks import refuse_unknown
-from ..errors import NoInputsError, OptionError
+from ..errors import ColumnError, NoInputsError, OptionError
 from ..flags import Flag
-from ..plugin import Columns, Features, registry
-from .merging import PLAIN, combine, concatenate
-from .plain import array_width, plain_column, plain_features
+from ..io import split_stack
+from ..parallel import Workers
+from ..plugin import Columns, Extractor, Features, registry
+from ..tables import as_names, listing
+from .features import USER_COLUMNS, concatenate, drop_spoilt, merge
+from .user_columns import Extracted, UserColumns, feature_names, find_column
+
+#: The most rows in a chunk. Finding the columns costs a chunk a few milliseconds.
+CHUNK_ROWS = 2**16
+
+Result = TypeVar("Result")
 
 
-class _Watched(Columns):
-    def has(self, *aliases: str) -> bool:
-        self._asked.update(aliases)
-        return super().has(*aliases)
+@dataclass(frozen=True)
+class Request:
+    """How a caller wants a table read.
 
-    def looked_for(self) -> set[str]:
-        return {name for alias in self._asked for name in self._named(alias)}
+    Attributes
+    ----------
+    columns, options
+        As for `classify`.
+    hidden
+        Columns that must not be found: the labels.
+    strict
+        Whether the table needs the columns of every extractor, and not just of one.
+    extracted
+        Whether its columns are the features themselves.
+    learnt
+        The columns that the model learnt from, or is about to.
+    """
+
+    columns: Mapping[str, str] | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+    hidden: tuple[str, ...] = ()
+    strict: bool = False
+    extracted: bool = False
+    learnt: frozenset[str] = frozenset()
+
+    def view(self, table: Table) -> Columns:
+        view = Columns(table, self.columns, self.hidden)
+        view.learnt = self.learnt
+        return view
+
+    def options_for(self, *extractors: Extractor) -> dict[str, Any]:
+        """Give the options that are set, of those that the extractors declare."""
+        known = {name for extractor in extractors for name in extractor.options}
+        return {k: v for k, v in self.options.items() if k in known and v is not None}
 
 
 @dataclass(frozen=True)
 class Inputs:
-    """Where a model's features come from. Each extractor is a part, and the plain columns one.
+    """Where a model's features come from.
 
     Attributes
     ----------
-    extractors
-        The package that provides each extractor, by name.
+    extractors, versions
+        The package that provides each extractor, and the version learnt from, by name.
     plain
-        The unit of each column that is used as it stands, by name.
+        The unit of each of the user's columns that is taken as it stands, by name.
     only
         The features wanted, if not all that the extractors give.
     training
-        How the training table was read: its ``sources``, those of each of the ``parts``, and
-        the ``columns`` and ``options``.
+        How the training table was read: its ``sources``, those of each extractor in ``parts``,
+        and the ``columns`` and ``options``.
     """
 
     extractors: dict[str, str]
+    versions: dict[str, int]
     plain: dict[str, str] = field(default_factory=dict)
     only: Sequence[str] = ()
     training: dict[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def choose(cls, table: Table, features: str | Iterable[str], request: Request) -> Self:
+        """Resolve a ``features`` argument: extractors, single features of theirs, and columns."""
+        view, names = request.view(table), as_names(features, "features")
+        if "auto" in names:
+            names = [*_automatic(table, request), *(name for name in names if name != "auto")]
+        chosen, plain, only = [], {}, []
+        for name in names:
+            if name in registry.names("extractor"):
+                chosen.append(name)
+                only += registry.find("extractor", name).load().features
+            elif column := find_column(view, name):
+                plain[name] = str(view.unit(column) or "")
+                only += feature_names(name, table[column].shape)
+            elif owner := registry.extractor_of(name):
+                chosen.append(owner)
+                only.append(name)
+            else:
+                raise ColumnError(
+                    f"The feature {name!r} is neither a column nor an extractor "
+                    f"({', '.join(registry.names('extractor'))}). {listing(table)}"
+                )
+        entries = {name: registry.find("extractor", name) for name in chosen}
+        packages = {name: entry.package for name, entry in entries.items()}
+        versions = {name: entry.load().version for name, entry in entries.items()}
+        return cls(packages, versions, plain, tuple(dict.fromkeys(only)))
+
     @property
-    def loaded(self) -> dict[str, Any]:
-        return {
-            name: registry.find("extractor", name, package).load()
+    def loaded(self) -> dict[str, Extractor]:
+        """Each extractor at its recorded version, and last the reader of the user's columns."""
+        loaded = {
+            name: registry.find("extractor", name, package).load().at_version(self.versions[name])
             for name, package in self.extractors.items()
         }
+        return loaded | ({USER_COLUMNS: UserColumns(self.plain, self.only)} if self.plain else {})
 
     @property
     def reported(self) -> list[str]:
         """The values that `classify` adds as columns."""
-        return [name for each in self.loaded.values() for name in getattr(each, "reported", ())]
+        return [name for extractor in self.loaded.values() for name in extractor.reported]
 
     def describe(self, feature: str) -> dict[str, Any]:
         """Give the ``description`` and ``unit`` for a column of a feature."""
         for extractor in self.loaded.values():
-            if feature in (descriptions := getattr(extractor, "reported", {}) | extractor.features):
-                unit = getattr(extractor, "units", {}).get(feature)
-                return {"description": descriptions[feature], "unit": unit}
+            if feature in (descriptions := {**extractor.reported, **extractor.features}):
+                return {"description": descriptions[feature], "unit": extractor.units.get(feature)}
         return {"description": feature, "unit": self.plain.get(feature.partition("[")[0]) or None}
 
-    def parts(self, features: Collection[str]) -> dict[str, list[str]]:
-        """Sort features by the parts that offer them."""
-        parts = {
-            name: [feature for feature in features if feature in extractor.features]
-            for name, extractor in self.loaded.items()
-        }
-        offered = {feature for names in parts.values() for feature in names}
-        return parts | ({PLAIN: [f for f in features if f not in offered]} if self.plain else {})
+    def by_extractor(self, features: Collection[str]) -> dict[str, list[str]]:
+        """Sort features by the extractors that offer them."""
+        found = {n: [f for f in features if f in each.features] for n, each in self.loaded.items()}
+        if self.plain:
+            found[USER_COLUMNS] = [f for f in features if not any(f in n for n in found.values())]
+        return found
 
-    def chunk_rows(self, table: Table, columns: Mapping[str, str] | None) -> int:
-        """The most rows to measure at once."""
-        limits = [getattr(extractor, "chunk_rows", None) for extractor in self.loaded.values()]
-        if self.plain:  # they are read in double precision, so not all at once
-            width = array_width(Columns(table, columns), self.plain)
-            limits.append(block_rows(width) if width else block_rows(len(self.plain), len(table)))
-        return min(filter(None, limits), default=max(len(table), 1))
+    def required_columns(self, table: Table, request: Request) -> list[str]:
+        """Name the columns that bear on the features, or raise what the columns would raise."""
+        request = self._completed(table, request)
+        found = self._each(
+            request.view(table[:0]), request, lambda extractor: extractor.required_columns
+        )
+        named = {*self.training.get("sources", ()), *(n for each in found.values() for n in each)}
+        named.update(request.view(table).mapped.values())
+        return [name for name in table.colnames if name in named]
 
-    def measure(
+    def measure(self, table: Table, request: Request) -> Features:
+        """Give the features of a whole table."""
+        return concatenate(self.map_chunks(self.extract, table, request), len(table))
+
+    def map_chunks(
         self,
+        function: Callable[..., Result],
         table: Table,
-        columns: Mapping[str, str] | None = None,
-        options: Mapping[str, Any] | None = None,
-        hidden: tuple[str, ...] = (),
-    ) -> Features:
-        return concatenate(self.chunks(table, columns, options, hidden), len(table))
-
-    def chunks(
-        self,
-        table: Table,
-        columns: Mapping[str, str] | None = None,
-        options: Mapping[str, Any] | None = None,
-        hidden: tuple[str, ...] = (),
+        request: Request,
+        workers: Workers | None = None,
+        progress: Progress | None = None,
         *,
-        needs_every_part: bool = True,
-        join: Callable[[Mapping[str, Features]], Features] = combine,
-    ) -> Iterator[tuple[slice, Features]]:
-        """Give some rows and their features, until the table is done."""
-        given = {name: value for name, value in (options or {}).items() if value is not None}
+        thread_safe: bool = False,
+    ) -> Iterator[tuple[slice | Array, Result]]:
+        """Call ``function(chunk, request)`` on each chunk, and give its rows with the result.
+
+        This is the package's one loop over a table's rows. Where the table is a stack of
+        differing files, each file's rows go as they would alone.
+        """
+        given = {name: value for name, value in request.options.items() if value is not None}
         known = {name for extractor in self.loaded.values() for name in extractor.options}
         refuse_unknown(given, sorted(known), "set of features")
-        trained_columns, trained_options = self._as_in_training(table)
-        mapping = trained_columns if columns is None else columns
-        wanted = [*self.only, *self.reported]
-        for rows in (blocks := row_blocks(len(table), self.chunk_rows(table, mapping))):
-            view = Columns(table if len(blocks) == 1 else table[rows], mapping, hidden)
-            features = join(self._extract(view, trained_options | given, needs_every_part))
-            if columns is not None and (unused := view.unused_keys()):
-                raise OptionError(
-                    f"columns names {unused[0]!r}, which is not a quantity that these features "
-                    "use. Its keys are our names, such as mag_r, g_r, redshift, r50, image or "
-                    "spectrum, and its values are your columns."
-                )
-            if self.only:
-                features = features.using([name for name in wanted if name in features.values])
-            yield rows, features
+        done = 0
+        for file_rows, file in split_stack(table):
+            completed = self._completed(file, request)
+            self._each(completed.view(file), completed, lambda extractor: extractor.check)
+            chunks = row_blocks(len(file), self.chunk_rows(file, request))
+            if len(chunks) == 1 and (workers is None or workers.is_local):
+                results: Iterable[Result] = [function(file, request)]
+            else:
+                names = self.required_columns(file, request)
+                narrow = type(file)([file[n] for n in names], names=names, copy=False)
+                narrow.meta = file.meta
+                tables, task = (narrow[rows] for rows in chunks), partial(function, request=request)
+                results = workers.map(task, tables, thread_safe) if workers else map(task, tables)
+            for rows, result in zip(chunks, results, strict=True):
+                done += rows.stop - rows.start
+                if progress and done:
+                    progress(done, len(table))
+                yield (rows if file is table else np.arange(len(table))[file_rows][rows]), result
 
-    def columns_read(
-        self, table: Table, columns: Mapping[str, str] | None, options: Mapping[str, Any]
-    ) -> list[str]:
-        """Name the columns that bear on the features; ``table`` need have no rows."""
-        if set(self.extractors.values()) - {registry.OWN_PACKAGE}:
-            return table.colnames  # a plugin may look anywhere
-        trained_columns, trained_options = self._as_in_training(table)
-        given = {name: value for name, value in options.items() if value is not None}
-        view = _Watched(table, trained_columns if columns is None else columns)
-        self._extract(view, trained_options | given, needs_every_part=False)
-        named = view.looked_for() | {
-            *view.mapped.values(),
-            *self.plain,
-            *self.training.get("sources", ()),
-        }
-        return [
-            name
-            for name, column in table.columns.items()
-            # A SkyCoord is found by its type.
-            if name in named or not isinstance(column, np.ndarray)
-        ]
+    def chunk_rows(self, table: Table, request: Request) -> int:
+        """The most rows to measure at once."""
+        view = self._completed(table, request).view(table)
+        own = [table[found].shape for name in self.plain if (found := find_column(view, name))]
+        width = sum(math.prod(shape[1:]) for shape in own)
+        limits = [extractor.chunk_rows for extractor in self.loaded.values()]
+        return min(filter(None, [*limits, block_rows(width, CHUNK_ROWS)]))
 
-    def remembering(
-        self, features: Features, columns: Mapping[str, str] | None, options: Mapping[str, Any]
-    ) -> "Inputs":
-        """Note how the training table was read."""
+    def extract(self, table: Table, request: Request, *, for_model: bool = True) -> Features:
+        """Measure one chunk. For a model, a row does without an extractor that failed on it."""
+        completed = self._completed(table, request)
+        view = completed.view(table)
+        parts = self._each(view, completed, lambda extractor: extractor.extract)
+        if request.columns is not None and (unused := view.unused_keys()):
+            raise OptionError(
+                f"columns names {unused[0]!r}, which is not a quantity that these features "
+                "use. Its keys are our names, such as mag_r, g_r, redshift, r50, image or "
+                "spectrum, and its values are your columns."
+            )
+        for name in self.loaded.keys() - parts.keys():
+            lacking = f"the extractor {name!r}" if name else ", ".join(self.plain)
+            flags = np.full(len(table), Flag.TOO_FEW_INPUTS, np.int32)
+            parts[name] = Features({}, flags, notes=[f"The table has no columns for {lacking}."])
+        features = merge(drop_spoilt(parts) if for_model else parts)
+        return features.using([*self.only, *self.reported]) if self.only else features
+
+    def with_training(self, features: Features, request: Request) -> Self:
+        """Record how the training table was read."""
 
         def sources(names: Collection[str]) -> list[str]:
             return sorted({column for name in names for column in features.sources[name]})
 
+        by_extractor = self.by_extractor(features.sources)
         training = {
             "sources": sources(features.sources),
-            "parts": {part: sources(names) for part, names in self.parts(features.sources).items()},
-            "columns": dict(columns or {}),
-            "options": dict(options),
+            "parts": {extractor: sources(names) for extractor, names in by_extractor.items()},
+            "columns": dict(request.columns or {}),
+            "options": dict(request.options),
         }
-        return replace(self, training=training)
+        return self if request.extracted else replace(self, training=training)
 
-    def _as_in_training(self, table: Table) -> tuple[dict[str, str], dict[str, Any]]:
-        """A table with a part's training columns means by them what the training table meant."""
-        if not self.training:
-            return {}, {}
-        sources = self.training["parts"]
-        present = [part for part, names in sources.items() if set(names) <= set(table.colnames)]
+    def _completed(self, table: Table, request: Request) -> Request:
+        """Add the ``columns`` and options of training, where the table has its columns."""
+        sources = self.training.get("parts", {})
+        request = replace(request, learnt=request.learnt.union(self.training.get("sources", ())))
+        present = [name for name, columns in sources.items() if set(columns) <= set(table.colnames)]
         if not present:
-            return {}, {}
-        doubtful = set(self.training["sources"]).difference(*(sources[part] for part in present))
+            return request
+        doubtful = set(self.training["sources"]).difference(*(sources[name] for name in present))
         columns = {
             key: name
             for key, name in self.training["columns"].items()
             if name in table.columns and name not in doubtful
         }
-        known = {
-            key for name, each in self.loaded.items() if name in present for key in each.options
-        }
-        return columns, {k: v for k, v in self.training["options"].items() if k in known}
+        extractors = self.loaded
+        options = Request(options=self.training["options"]).options_for(
+            *(extractors[name] for name in present)
+        )
+        return replace(
+            request,
+            columns=columns if request.columns is None else request.columns,
+            options=options | request.options_for(*extractors.values()),
+        )
 
-    def _extract(
-        self, view: Columns, options: Mapping[str, Any], needs_every_part: bool
-    ) -> dict[str, Features]:
-        extractors, parts, failures = self.loaded, {}, {}
-        for name, extractor in extractors.items():
-            own = {key: value for key, value in options.items() if key in extractor.options}
+    def _each(
+        self, view: Columns, request: Request, method: Callable[[Extractor], Callable[..., Result]]
+    ) -> dict[str, Result]:
+        """Call a method of each extractor whose columns the table has."""
+        results, failures = {}, []
+        for name, extractor in self.loaded.items():
+            if request.extracted and name != USER_COLUMNS:
+                extractor = Extracted(extractor)
             try:
-                parts[name] = extractor.extract(view, **own)
+                results[name] = method(extractor)(view, **request.options_for(extractor))
             except NoInputsError as error:
-                if needs_every_part:
+                if request.strict:
                     raise
-                failures[name] = str(error)
-        lacking = {name: f"the extractor {name!r}" for name in failures}
-        # Plain columns count as a kind of data of their own only beside images or spectra.
-        optional = not needs_every_part and any(hasattr(extractors[n], "chunk_rows") for n in parts)
-        if self.plain:
-            found = any(plain_column(view, name) for name in self.plain)
-            if found or not (optional or (failures and not parts)):
-                parts[PLAIN] = plain_features(view, self.plain, self.only)
-            else:
-                lacking[PLAIN] = ", ".join(self.plain)
-        if not parts:
-            raise NoInputsError(" ".join(failures.values()))
-        for name, what in lacking.items():
-            flags = np.full(len(view), Flag.TOO_FEW_INPUTS, np.int32)
-            parts[name] = Features({}, flags, notes=[f"The table has no columns for {what}."])
-        return parts
+                failures.append(str(error))
+        if not results:
+            raise NoInputsError(" ".join(failures))
+        return results
+
+
+def _automatic(table: Table, request: Request) -> list[str]:
+    """Name the extractors that ``features="auto"`` stands for."""
+    found, failures = [], []
+    for name, extractor in registry.working("extractor"):
+        if extractor.automatic:
+            try:
+                reader = Extracted(extractor) if request.extracted else extractor
+                reader.required_columns(request.view(table[:0]), **request.options_for(reader))
+                found.append(name)
+            except NoInputsError as error:
+                failures.append(str(error))
+    if not found:
+        raise NoInputsError(" ".join([*failures, "Or list columns of your own in `features`."]))
+    return found

@@ -4,17 +4,30 @@ import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import SCALED_LIMIT, Array, wild_rows
 from ..blocks import block_rows, row_blocks
 from ..errors import ColumnError
 from ..plugin import Features
+from .domain import typical_range
 
-#: Scaled scalars stop here, so that one wild value cannot dominate a fit.
-LIMIT = 8
+
+@dataclass(frozen=True)
+class Scaled:
+    """The matrix ``x`` that a back end sees, and the ``keywords`` that go with its rows."""
+
+    x: Array
+    keywords: dict[str, Any]
+
+    def __getitem__(self, rows: slice | Array) -> "Scaled":
+        keywords = {k: None if v is None else v[rows] for k, v in self.keywords.items()}
+        return Scaled(self.x[rows], keywords)
+
+    def __len__(self) -> int:
+        return len(self.x)
 
 
 @dataclass(frozen=True)
@@ -27,12 +40,22 @@ class Scaler:
         One for each column of that matrix. An array feature's columns share their spread.
     arrays
         The shape of each array feature, by name.
+    limit
+        Where scaled scalars are clipped.
     """
 
     names: Sequence[str]
     centre: Array
     spread: Array
     arrays: dict[str, Sequence[int]] = field(default_factory=dict)
+    limit: float = SCALED_LIMIT
+
+    @classmethod
+    def identity(cls, features: Features) -> Self:
+        """Flatten all the features, and change no value."""
+        shapes = {name: values.shape[1:] for name, values in features.values.items()}
+        size, arrays = sum(map(math.prod, shapes.values())), {k: v for k, v in shapes.items() if v}
+        return cls(tuple(shapes), np.zeros(size), np.ones(size), {**arrays}, limit=1e38)
 
     @classmethod
     def fit(cls, features: Features) -> Self:
@@ -52,16 +75,21 @@ class Scaler:
             spreads.append(np.full(centre.size, spread * max(centre.size / allowance, 1) ** 0.5))
         return cls(tuple(scales), np.concatenate(centres), np.concatenate(spreads), arrays)
 
-    @property
-    def shapes(self) -> list[tuple[int, ...]]:
-        """Each feature's shape; () for a scalar."""
-        return [tuple(self.arrays.get(name, ())) for name in self.names]
-
     @functools.cached_property
     def slices(self) -> dict[str, slice]:
         """Each feature's columns in the matrix."""
         ends = np.cumsum([0, *map(math.prod, self.shapes)]).tolist()
         return {name: slice(*ends[index : index + 2]) for index, name in enumerate(self.names)}
+
+    @functools.cached_property
+    def shapes(self) -> list[tuple[int, ...]]:
+        """Each feature's shape; () for a scalar."""
+        return [tuple(self.arrays.get(name, ())) for name in self.names]
+
+    def scale(self, features: Features, keywords: Sequence[str]) -> Scaled:
+        """Give the matrix, with its variance if that is among a back end's ``keywords``."""
+        variance = {"variance": self.variance(features)} if "variance" in keywords else {}
+        return Scaled(self.apply(features), variance)
 
     def apply(self, features: Features) -> Array:
         """Give the matrix (rows, inputs) that a back end sees."""
@@ -83,7 +111,7 @@ class Scaler:
                 else:
                     # In the feature's own precision: a luminosity in erg/s overflows float32.
                     scaled = (values - float(self.centre[at.start])) / spread
-                    scaled.clip(-LIMIT, LIMIT, out=x[:, at.start])
+                    scaled.clip(-self.limit, self.limit, out=x[:, at.start])
         return x
 
     def variance(self, features: Features) -> Array | None:
@@ -121,7 +149,8 @@ def _scalar_scale(column: Array) -> tuple[Array, float] | None:
     values = column[~np.isnan(column)].astype(float)
     if not len(values) or np.ptp(values) == 0:
         return None
-    trimmed = np.clip(values, *np.percentile(values, [1, 99]))
+    values = values.clip(*typical_range(values))
+    trimmed = values.clip(*np.percentile(values, [1, 99]))
     return trimmed.mean(keepdims=True), trimmed.std() if np.ptp(trimmed) > 0 else values.std()
 
 
@@ -132,7 +161,7 @@ def _array_scale(column: Array) -> tuple[Array, float] | None:
         return None
     centre, squares = _moments(values, np.ones(len(values), bool))
     # A wild row, such as a spectrum in other units, would set the scale for all.
-    wild = squares > LIMIT**2 * np.nanpercentile(squares, 95)
+    wild = wild_rows(squares, SCALED_LIMIT**2)
     if wild.any():
         tame_centre, tame_squares = _moments(values, ~wild)
         if np.nanmean(tame_squares[~wild]) > 0:

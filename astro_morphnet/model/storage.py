@@ -14,25 +14,30 @@ from ..arrays import Array, State
 from ..errors import ModelFileError, WriteError
 from ..io import atomic_output
 
-FORMAT_VERSION = 1
-MAX_BYTES = 2**30
+FORMAT_VERSION = 2
+#: The most that a file may unpack to, and the most of that which may be JSON. Parsed JSON takes
+#: up to 25 times its size; a trained model's is under 1 MiB.
+MAX_BYTES, MAX_JSON_BYTES = 2**30, 2**25
 _ARRAY = "__array__"
 _HEADER_BYTES = 128
+_LIMITS = "for a file: 1 GiB unpacked, of which 32 MiB may be JSON"
 
 
 def save_state(state: State, path: str | os.PathLike[str], *, overwrite: bool) -> None:
     content, arrays = _split({"format": FORMAT_VERSION, "state": state, "sha256": _checksum(state)})
     arrays = {"json": np.frombuffer(content, np.uint8), **arrays}
-    if sum(array.nbytes + _HEADER_BYTES for array in arrays.values()) > MAX_BYTES:
-        raise WriteError("The model is above 1 GiB, the limit for a file. Train a smaller one.")
+    size = sum(array.nbytes + _HEADER_BYTES for array in arrays.values())
+    if size > MAX_BYTES or len(content) + _HEADER_BYTES > MAX_JSON_BYTES:
+        raise WriteError(f"The model is above the limit {_LIMITS}. Train a smaller one.")
     with atomic_output(path, overwrite=overwrite) as temporary, temporary.open("wb") as file:
         np.savez_compressed(file, **arrays)
 
 
 def load_state(path: Path) -> State:
     with zipfile.ZipFile(path) as archive:
-        if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
-            raise ModelFileError(f"{path} unpacks to more than 1 GiB, the limit for a model.")
+        size = sum(member.file_size for member in archive.infolist())
+        if size > MAX_BYTES or archive.getinfo("json.npy").file_size > MAX_JSON_BYTES:
+            raise ModelFileError(f"{path} is above a model's limit {_LIMITS}.")
         unread = {member.filename: member for member in archive.infolist()}
 
         def array(name: str) -> Array:
@@ -48,6 +53,14 @@ def load_state(path: Path) -> State:
     state = dict(content["state"])
     if content["sha256"] != _checksum(state):
         raise ValueError("it has been changed since it was saved")
+    return _from_format_1(state) if content["format"] == 1 else state
+
+
+def _from_format_1(state: State) -> State:
+    """Format 1 recorded no versions of extractors, and kept two fields outside the calibration."""
+    state["inputs"]["versions"] = dict.fromkeys(state["inputs"]["extractors"], 1)
+    for name in "missing_variance", "missing_parts":
+        state["calibration"][name] = state.pop(name)
     return state
 
 

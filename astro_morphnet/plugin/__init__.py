@@ -1,14 +1,26 @@
-"""What a plugin needs: the hook marker, the four protocols, and the built-ins' own helpers."""
+"""What a plugin needs: the hook marker, the base classes, and the built-ins' own helpers."""
+
+import pkgutil
+from typing import Any
 
 from ..arrays import Array, Progress, State
 from ..io import atomic_output
+from ..quiet import keeping_random_state
 from ..sky.joining import add_distance, align, beside, recorded
 from ..sky.positions import Positions, search_radius
 from ..sky.targets import ROW, Targets
 from ..table_view import Columns
+from .base import Backend, Extractor, Features, Fetcher, Group, NamedModel, Output, Report
 from .hooks import hookimpl
-from .importing import keeping_random_state
-from .protocols import Backend, Extractor, Features, Fetcher, Output, Report
+
+#: These need heavy libraries, so they are imported on first use.
+_LAZY = {
+    "BadImage": "io.images",
+    "BusyError": "fetchers.service",
+    "ImageSource": "features.image.source",
+    "Service": "fetchers.service",
+    "Stamp": "io.images",
+}
 
 __all__ = [
     "ROW",
@@ -18,6 +30,8 @@ __all__ = [
     "Extractor",
     "Features",
     "Fetcher",
+    "Group",
+    "NamedModel",
     "Output",
     "Positions",
     "Progress",
@@ -33,3 +47,10 @@ __all__ = [
     "recorded",
     "search_radius",
 ]
+__all__ += list(_LAZY)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return pkgutil.resolve_name(f"astro_morphnet.{_LAZY[name]}:{name}")

@@ -1,12 +1,14 @@
-"""The four hooks.
+"""The hooks.
 
 Each returns a dict from the name that users type to the plugin. A value may be a
 ``"module:attribute"`` string, which is imported only when the plugin is used.
 """
 
+import os
+
 import pluggy
 
-from .protocols import Backend, Extractor, Fetcher, Report
+from .base import Backend, Extractor, Fetcher, NamedModel, Report
 
 GROUP = "astro_morphnet"
 
@@ -35,4 +37,22 @@ def morphnet_backends() -> dict[str, type[Backend] | str]:
 @hookspec
 def morphnet_reports() -> dict[str, Report | str]:
     """Offer functions that show or write a result."""
+    raise NotImplementedError
+
+
+@hookspec
+def morphnet_panels() -> dict[str, object]:
+    """Offer `Panel` objects, which add tables, notes and figures to the built-in reports."""
+    raise NotImplementedError
+
+
+@hookspec
+def morphnet_models() -> dict[str, NamedModel | os.PathLike[str] | str]:
+    """Offer trained models: each a `NamedModel`, or just its ``source``."""
+    raise NotImplementedError
+
+
+@hookspec
+def morphnet_photometry() -> dict[str, object]:
+    """Offer `PhotometricSystem` objects, which say how to read a survey's catalogues."""
     raise NotImplementedError

@@ -4,6 +4,7 @@ import functools
 import importlib
 import importlib.metadata
 import pkgutil
+import re
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -12,27 +13,43 @@ from typing import Any
 import pluggy
 
 from ..errors import MorphnetWarning, PluginError
+from ..quiet import keeping_random_state
 from . import hooks
-from .importing import keeping_random_state
+from .adapters import as_backend, as_extractor
 
-KINDS = ("fetcher", "extractor", "backend", "report")
-OWN_PACKAGE = "astro-morphnet"
-_BUILT_IN = [f"astro_morphnet.{name}" for name in ("fetchers", "features", "backends", "reports")]
+#: The hook that offers each kind of plugin.
+KINDS = {
+    "fetcher": "morphnet_fetchers",
+    "extractor": "morphnet_extractors",
+    "backend": "morphnet_backends",
+    "report": "morphnet_reports",
+    "panel": "morphnet_panels",
+    "model": "morphnet_models",
+    "photometry": "morphnet_photometry",
+}
+_OWN_PACKAGE = "astro-morphnet"
+_BUILT_IN = ("fetchers", "features", "backends", "reports", "pretrained")
+_ADAPTERS: dict[str, Callable[[Any], Any]] = {"extractor": as_extractor, "backend": as_backend}
+_IMPORT_PATH = re.compile(r"[\w.]+(:[\w.]+)?(?<!\.npz)")
 
 
 @dataclass(frozen=True)
 class Entry:
+    """One plugin on offer: ``target`` is the plugin, or its ``"module:attribute"``."""
+
     kind: str
     name: str
     package: str
     target: Any
 
     def load(self) -> Any:
-        if not isinstance(self.target, str):
-            return self.target
+        """Give the plugin, importing it if need be."""
+        plugin = self.target
         try:
-            with keeping_random_state():
-                return pkgutil.resolve_name(self.target)
+            if isinstance(plugin, str) and _IMPORT_PATH.fullmatch(plugin):
+                with keeping_random_state():
+                    plugin = pkgutil.resolve_name(plugin)
+            return _ADAPTERS[self.kind](plugin) if self.kind in _ADAPTERS else plugin
         except Exception as error:
             raise PluginError(
                 f"The {self.kind} {self.name!r} from {self.package} failed to load: {error!r}. "
@@ -44,8 +61,8 @@ class Entry:
 def entries() -> dict[tuple[str, str], Entry]:
     """Everything on offer, by kind and name. Built-ins come first, so they win a clash."""
     sources: list[tuple[str, str, Callable[[], Any]]] = [
-        (OWN_PACKAGE, module, functools.partial(importlib.import_module, module))
-        for module in _BUILT_IN
+        (_OWN_PACKAGE, name, functools.partial(importlib.import_module, f"astro_morphnet.{name}"))
+        for name in _BUILT_IN
     ]
     for point in sorted(importlib.metadata.entry_points(group=hooks.GROUP), key=lambda p: p.name):
         sources.append((point.dist.name if point.dist else point.module, point.name, point.load))
@@ -88,6 +105,12 @@ def find(kind: str, name: str, package: str | None = None) -> Entry:
     raise PluginError(f"There is no {kind} named {name!r}. {cure}")
 
 
+def extractor_of(feature: str) -> str | None:
+    """Name the first extractor that offers a feature."""
+    owners = (name for name, extractor in working("extractor") if feature in extractor.features)
+    return next(owners, None)
+
+
 def _offers(plugin: Any, package: str) -> list[Entry]:
     # A manager each, because in pluggy one implementation that raises loses the whole call.
     manager = pluggy.PluginManager(hooks.GROUP)
@@ -96,8 +119,8 @@ def _offers(plugin: Any, package: str) -> list[Entry]:
     manager.check_pending()
     return [
         Entry(kind, name, package, target)
-        for kind in KINDS
-        for offer in getattr(manager.hook, f"morphnet_{kind}s")()
+        for kind, hook in KINDS.items()
+        for offer in getattr(manager.hook, hook)()
         for name, target in offer.items()
     ]
 

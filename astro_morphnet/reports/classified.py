@@ -9,9 +9,9 @@ from astropy.table import Table
 from ..arrays import Array
 from ..checks import refuse_unknown
 from ..errors import OptionError
-from ..model.loading import as_model
-from ..model.results import records
-from ..model.typed import ResultColumns, TypedTable, prefixes
+from ..model import as_model
+from ..results.record import records
+from ..results.table import ResultColumns, TypedTable, prefixes
 from ..schemes import Scheme, choose_scheme
 from ..tables import column_name, unmask
 

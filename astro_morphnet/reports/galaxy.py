@@ -22,9 +22,9 @@ from ..features.morphometry.trust import assess
 from ..flags import Flag
 from ..io import atomic_output, check_output
 from ..io.images import BadImage, Stamp
-from ..model.results import recorded_reading
-from ..model.typed import TypedTable
 from ..plugin import Columns
+from ..results.record import recorded_reading
+from ..results.table import TypedTable
 from .figures import FORMATS, draw
 from .plots import Panel
 

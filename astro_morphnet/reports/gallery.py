@@ -15,9 +15,9 @@ from ..errors import NoInputsError
 from ..features.image.extractor import outlined
 from ..features.image.source import OPTIONS, ImageSource
 from ..io.images import Stamp
-from ..model.results import recorded_reading
-from ..model.typed import TypedTable
 from ..plugin import Columns
+from ..results.record import recorded_reading
+from ..results.table import TypedTable
 from .classified import is_typed
 from .content import show
 

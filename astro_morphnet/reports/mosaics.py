@@ -13,8 +13,8 @@ from matplotlib.collections import LineCollection
 from ..arrays import Array
 from ..errors import ColumnError
 from ..features.spectrum import SPECTRUM
-from ..model.results import recorded_reading
 from ..plugin import Columns
+from ..results.record import recorded_reading
 from .classified import Classified
 from .gallery import thumbnails
 from .maps import on_a_map, placed

@@ -13,7 +13,7 @@ from ..arrays import Array
 from ..evaluation import Evaluation
 from ..flags import MEANINGS
 from ..model import Model
-from ..model.typed import prefixes
+from ..results.table import prefixes
 from ..schemes import STAGE_NAMES, STAGES
 from .classified import Classified, as_subject
 from .content import MAX_TABULATED_CLASSES, literal

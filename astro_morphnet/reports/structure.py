@@ -7,7 +7,7 @@ import numpy as np
 from astropy.table import Table
 
 from ..arrays import Array
-from ..evaluation.columns import probability_names
+from ..results.columns import probability_names
 from .classified import Classified
 from .content import Summary
 from .listings import cluster_columns

@@ -11,7 +11,7 @@ from ..evaluation import Evaluation
 from ..evaluation.fractions import PRIORS
 from ..flags import MEANINGS
 from ..model import Model
-from ..model.typed import prefixes
+from ..results.table import prefixes
 from ..schemes import STAGE_NAMES
 from .classified import Classified, as_subject
 from .content import MAX_TABULATED_CLASSES, Summary, show

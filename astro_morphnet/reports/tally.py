@@ -8,10 +8,9 @@ from astropy.table import Table
 
 from ..arrays import Array
 from ..evaluation.fractions import with_interval
-from ..evaluation.prediction import most_probable
-from ..flags import MEANINGS
-from ..model.running import UNUSABLE
-from ..model.typed import TypedTable
+from ..flags import MEANINGS, UNUSABLE
+from ..results.prediction import most_probable
+from ..results.table import TypedTable
 from ..schemes import STAGE_NAMES
 from ..schemes.stages import stage_index
 

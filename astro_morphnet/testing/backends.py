@@ -11,8 +11,9 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..model.batch import Batch, fit_takes
+from ..model.scaling import Scaled as Batch
 from ..model.storage import load_state, save_state
+from ..plugin.adapters import as_backend
 from .rules import expect, loaded, same, succeeding
 
 ROWS = 240
@@ -33,15 +34,15 @@ def check_backend(
     **options
         For its ``fit``. They must let it learn a plain trend from 240 rows.
     """
-    backend_class = loaded("backend", backend)
+    backend_class = as_backend(loaded("backend", backend))
     rng = np.random.default_rng(0)
     trend = rng.normal(size=ROWS)
     x = trend[:, None] + rng.normal(0, 0.5, (ROWS, sum(map(math.prod, shapes))))
     x[rng.random(x.shape) < 0.03] = np.nan
     x = x.astype(np.float32)
-    wants_variance = fit_takes(backend_class, "variance")
+    wants_variance = "variance" in backend_class.keywords
     batch = Batch(x, {"variance": np.full_like(x, 0.25)} if wants_variance else {})
-    keywords = options | ({"shapes": list(shapes)} if fit_takes(backend_class, "shapes") else {})
+    keywords = options | ({"shapes": list(shapes)} if "shapes" in backend_class.keywords else {})
 
     offered = backend_class.outputs(options) if hasattr(backend_class, "outputs") else None
     expect(
@@ -93,9 +94,9 @@ def _results(backend: Any, batch: Batch, y: Array | None) -> dict[str, Array]:
     """Give every array that classifying would take from the back end."""
     given = Batch(batch.x.copy(), batch.keywords)
     with succeeding("it takes any number of rows, with any of their values missing"):
-        output = given.run(backend, supervised=y is not None)
+        output = backend.run(given.x, **given.keywords)
         if y is not None:
-            agrees = same(output.prediction, given.predict(backend), _ROUNDING)
+            agrees = same(output.prediction, backend.predict(given.x, **given.keywords), _ROUNDING)
             expect(agrees, "predict gives the same each time, and the same as run")
     expect(same(given.x, batch.x), "predicting leaves x as it was")
     undescribed = output.columns.keys() - getattr(backend, "descriptions", {}).keys()

@@ -8,7 +8,7 @@ from astropy.table import Table
 
 from ..errors import MorphnetError
 from ..io import read, write
-from ..workflows.dispatch import fetch
+from ..workflows.fetch import fetch
 from .rules import expect, registered, same, same_table, succeeding
 
 

@@ -9,9 +9,10 @@ import numpy as np
 from astropy.table import Table
 
 from ..errors import MorphnetError
-from ..workflows.classification import classify
-from ..workflows.dispatch import report as make
-from ..workflows.training import evaluate, train
+from ..workflows.classify import classify
+from ..workflows.evaluate import evaluate
+from ..workflows.report import report as make
+from ..workflows.train import train
 from .rules import expect, registered, same_table, succeeding
 
 _PRECIOUS = b"an earlier file"

@@ -19,11 +19,10 @@ from ..io.failures import reported_as
 from ..io.folders import table_ending, tables_in
 from ..io.reading import Paths
 from ..io.writing import FORMATS
-from ..model import Model
-from ..model.loading import SHIPPED, as_model
+from ..model import Model, as_model, model_names
+from ..parallel import Workers
 from ..reports.progress import progress_callback
 from ..version import __version__
-from .parallel import Workers
 from .streaming import classify_file
 
 #: The folder, among the outputs, that says how each was made.
@@ -131,7 +130,7 @@ def _state(path: Path) -> list[list[int]]:
 
 def _fingerprint(model: Model | None) -> str:
     if model is None:
-        return _digest(b"".join(path.read_bytes() for path in sorted(SHIPPED.glob("*.npz"))))
+        return _digest("".join(_fingerprint(as_model(name)) for name in model_names()).encode())
     return _digest(json.dumps(model.get_state(), default=_digest_array).encode())
 
 

@@ -13,11 +13,12 @@ from ..arrays import Array
 from ..errors import MorphnetWarning, OptionError
 from ..evaluation.metrics import interval, resamples
 from ..io import as_table
-from ..model import Model
-from ..model.loading import as_model
+from ..model import Model, as_model
+from ..model.inputs import Request
 from ..schemes import choose_scheme
 from ..schemes.scheme import T_SCHEMES
 from ..tables import as_names, column_name
+from .evaluate import predict_and_recognise
 
 
 def compare_experts(
@@ -51,16 +52,16 @@ def compare_experts(
         model = as_model(model)
         if not model.scheme.has_t:
             raise OptionError(f"The model {model.name!r} gives no T to compare.")
-        features = model.measure(table, columns, options, hidden=tuple(types))
-        seen = np.any([model.has_seen(features, expert) for expert in types.values()], axis=0)
-        if seen.any():
+        request = Request(columns, options, hidden=tuple(types))
+        prediction, seen = predict_and_recognise(model, table, request, *types.values())
+        if seen:
             warnings.warn(
-                f"The model was trained on {seen.sum()} of these rows, so its agreement flatters "
+                f"The model was trained on {seen} of these rows, so its agreement flatters "
                 "it. For a fair figure, compare the t_type of cross_validate(...).predictions.",
                 MorphnetWarning,
                 stacklevel=2,
             )
-        types["model" if "model" not in types else model.name] = model.predict(features).t
+        types["model" if "model" not in types else model.name] = prediction.t
     if len(types) < 2:
         raise OptionError("Comparing needs two columns of labels, or one and a model.")
     lines = [(a, b, *_agreement(types[a] - types[b])) for a, b in itertools.combinations(types, 2)]

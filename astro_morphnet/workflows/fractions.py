@@ -12,7 +12,7 @@ from ..errors import OptionError
 from ..evaluation.fractions import PRIORS, PriorShift, summed_fractions
 from ..evaluation.grouping import Groups, group_rows
 from ..io import as_table
-from ..model.typed import TypedTable
+from ..results.table import TypedTable
 from ..schemes import CLASSES
 from ..tables import as_names, column_name, fold_name, unmask
 

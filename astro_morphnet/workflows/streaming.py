@@ -3,8 +3,7 @@
 import contextlib
 import functools
 import os
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from astropy.table import MaskedColumn, Table
@@ -14,15 +13,14 @@ from ..io import check_table_output, read, write
 from ..io.choice import Choice
 from ..io.folders import tables_in
 from ..io.reading import Paths
-from ..io.streams import Chunk, Sink, Source, as_chunk, can_stream_to, open_sink, open_sources
-from ..model import Model
-from ..model.loading import as_model
-from ..model.results import clashes, share_table
+from ..io.streams import Sink, Source, as_chunk, can_stream_to, open_sink, open_sources
+from ..model import Model, as_model
+from ..parallel import Workers
 from ..plugin import keeping_random_state
-from . import dispatch
-from .classification import classify, counting
-from .job import Job, Results, only
-from .parallel import Workers
+from ..reports.progress import progress_callback
+from ..results.record import add_record, attach, clashes, merge_notes, records, share_table
+from .classify import classify
+from .report import report as show_report
 
 #: The most chunks that wait to be parsed, and to be written.
 _CHUNKS_AHEAD = 4
@@ -38,6 +36,8 @@ def classify_file(
     columns: Mapping[str, str] | None = None,
     prefix: str = "",
     overwrite: bool = False,
+    overwrite_columns: bool = False,
+    input_format: str | None = None,
     progress: Progress | bool | None = None,
     scheduler: Any = None,
     **options: Any,
@@ -58,7 +58,9 @@ def classify_file(
     report
         Print the terminal report.
     overwrite
-        Replace the output, and columns that have the results' names.
+        Replace the output.
+    overwrite_columns
+        Replace columns that have the results' names.
 
     The other arguments are as for `classify`.
 
@@ -76,19 +78,24 @@ def classify_file(
             mapper = functools.partial(workers.in_threads, most=_CHUNKS_AHEAD)
             source = open_sources(paths, table, mapper)
         if source is not None:
-            job = Job(as_model(model, source.header, columns), columns, prefix, overwrite, options)
-            with counting(progress, "Classifying", source.rows) as advance:
-                stream = _Stream(source, job, workers, counted=report)
-                stream.run(output, advance)
+            model = as_model(model, source.header, columns, options)
+            arguments = {"columns": columns, "scheduler": workers, **options}
+            with progress_callback(progress, "Classifying") as callback:
+                stream = _Stream(source, model, arguments, prefix, overwrite_columns, report)
+                stream.run(output, overwrite, callback)
             if report:
                 stream.show()
             return stream.rows
+    whole = read(paths if len(paths) > 1 else paths[0], table=table)
+    model = as_model(model, whole, columns, options)
+    names = model.predict(whole[:0], columns=columns, **options).colnames
+    clashes(whole, names, prefix, overwrite_columns, "overwrite_columns")
     typed = classify(
-        read(paths if len(paths) > 1 else paths[0], table=table),
+        whole,
         model,
         columns=columns,
         prefix=prefix,
-        overwrite=overwrite,
+        overwrite=True,
         progress=progress,
         scheduler=scheduler,
         copy=False,
@@ -97,75 +104,66 @@ def classify_file(
     if output is not None:
         write(typed, output, overwrite=overwrite)
     if report:
-        dispatch.report(typed, prefix=prefix)
+        show_report(typed, prefix=prefix)
     return len(typed)
 
 
 class _Stream:
-    """Reading, classifying and writing, each a few chunks ahead of the next."""
+    """Reading, classifying and writing, a chunk at a time."""
 
-    def __init__(self, source: Source, job: Job, workers: Workers, *, counted: bool) -> None:
+    def __init__(
+        self,
+        source: Source,
+        model: Model,
+        arguments: dict[str, Any],
+        prefix: str,
+        overwrite: bool,
+        counted: bool,
+    ) -> None:
         from ..reports.tally import Tally  # slow to import
 
-        self.source, self.job, self.workers, self.rows = source, job, workers, 0
+        self.source, self.prefix, self.rows = source, prefix, 0
+        self.predict: Callable[[Table], Table] = lambda table: model.predict(table, **arguments)
         #: These have no rows, but gather every chunk's notes.
-        self.results, self.needed = job.rehearse(source.header)
-        self.replaced = clashes(source.header, self.results.columns, job.prefix, job.overwrite)
+        self.results = self.predict(source.header)
+        reading = {name: value for name, value in arguments.items() if name != "scheduler"}
+        self.needed = model.required_columns(source.header, **reading)
+        names = self.results.colnames
+        self.replaced = clashes(source.header, names, prefix, overwrite, "overwrite_columns")
         self.tally = Tally({}) if counted else None
 
-    def run(self, output: str | os.PathLike[str] | None, advance: Callable[[int], None]) -> None:
-        job = self.job
+    def run(self, output: str | os.PathLike[str] | None, overwrite: bool, tell: Progress) -> None:
         opened: contextlib.AbstractContextManager[Sink | None] = contextlib.nullcontext()
         if output is not None:
-            opened = open_sink(output, self._header, self._masked, overwrite=job.overwrite)
-
-        def prepare(done: tuple[Chunk, Table, Results]) -> tuple[Any, ...]:
-            chunk, table, results = done
-            kept = {name: cells for name, cells in chunk.items() if name not in self.replaced}
-            added = as_chunk({job.prefix + name: each for name, each in results.columns.items()})
-            tally = self.tally and self.tally.of(job.attach(table, results), job.prefix)
-            return len(table), results.found, tally, sink and sink.encode(kept | added)
-
+            opened = open_sink(output, self._header, self._masked, overwrite=overwrite)
         with opened as sink:
-            prepared = self.workers.in_threads(prepare, self._classified(advance), _CHUNKS_AHEAD)
-            for rows, found, tally, encoded in prepared:
-                self.rows += rows
-                self.results.note(found)
+            for chunk in self.source.chunks():
+                table = self.source.table(chunk, self.needed)
+                results, record = self.predict(table), records(self.results)[""]
+                notes = merge_notes(record["notes"], records(results)[""]["notes"])
+                add_record(self.results, "", record | {"notes": notes})
+                self.rows += len(table)
+                tell(self.rows, max(self.rows, self.source.rows, 1))
                 if self.tally:
-                    self.tally.add(tally)
+                    typed = attach(table, results, self.prefix, True)
+                    self.tally.add(self.tally.of(typed, self.prefix))
                 if sink:
-                    sink.write(encoded)
+                    kept = {
+                        name: cells for name, cells in chunk.items() if name not in self.replaced
+                    }
+                    added = as_chunk({self.prefix + k: each for k, each in results.columns.items()})
+                    sink.write(sink.encode(kept | added))
 
     def show(self) -> None:
-        with keeping_random_state():
-            from rich.console import Console
-
-            from ..reports.terminal import print_summary
-
         assert self.tally
-        job, header = self.job, self._header()
-        own = [name for name in self.results.columns if name.startswith(("t_type", "p_", "morph_"))]
-        counted = only(header, [job.prefix + name for name in own])
-        counted.meta = header.meta
-        summary = self.tally.summary(counted, job.prefix)
-        if self.results.columns.keys() & {"som_x", "cluster", "outlier_score"}:
-            summary.notes.append("For maps, clusters and outliers, report on the output file.")
-        print_summary(summary, Console())
+        with keeping_random_state():
+            from ..reports.terminal import print_tally
 
-    def _classified(self, advance: Callable[[int], None]) -> Iterator[tuple[Chunk, Table, Results]]:
-        waiting: deque[tuple[Chunk, Table]] = deque()
-
-        def tables() -> Iterator[Table]:
-            for chunk in self.source.chunks():
-                waiting.append((chunk, self.source.table(chunk, self.needed)))
-                yield waiting[-1][1]
-
-        for results in self.job.share(tables(), self.workers, advance):
-            yield *waiting.popleft(), results
+        print_tally(self.tally, self._header(), self.prefix)
 
     def _header(self) -> Table:
-        return self.job.attach(share_table(self.source.header), self.results)
+        return attach(share_table(self.source.header), self.results, self.prefix, True)
 
     def _masked(self) -> set[str]:
         ours = {k for k, v in self.results.columns.items() if isinstance(v, MaskedColumn)}
-        return (self.source.masked() - set(self.replaced)) | {self.job.prefix + k for k in ours}
+        return (self.source.masked() - set(self.replaced)) | {self.prefix + k for k in ours}

@@ -8,7 +8,7 @@ from sphinx.application import Sphinx
 from sphinx.util.docutils import SphinxDirective
 
 from astro_morphnet import load_model
-from astro_morphnet.model.loading import SHIPPED
+from astro_morphnet.pretrained import FOLDER as SHIPPED
 
 
 class _FromCard(SphinxDirective):

@@ -1,4 +1,4 @@
-"""Sharing pieces of work among threads, processes or a Dask cluster."""
+"""Running chunks of work on threads, processes or a Dask cluster."""
 
 import contextlib
 import functools
@@ -8,18 +8,26 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeAlias, TypeVar
 
-from ..errors import MorphnetError, OptionError
+from .errors import MorphnetError, OptionError
 
 SCHEDULERS = ("auto", "synchronous", "threads", "processes")
 #: Starting processes takes about a second, so "auto" first works alone for this long.
 PATIENCE_SECONDS = 2.0
-#: More would only wait for the interpreter, each holding a piece in memory.
+#: More would only wait for the interpreter, each holding a chunk in memory.
 _MOST_THREADS = 16
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+
+class _Client(Protocol):
+    def get_executor(self, **options: Any) -> Any: ...
+
+
+#: What a verb's ``scheduler`` argument takes.
+Scheduler: TypeAlias = "str | _Client | Workers | None"
 
 
 class Workers(contextlib.ExitStack):
@@ -41,28 +49,28 @@ class Workers(contextlib.ExitStack):
         self._cores, self._seconds_alone = 0, 0.0
 
     @classmethod
-    def of(cls, scheduler: Any) -> "contextlib.AbstractContextManager[Workers]":
+    def of(cls, scheduler: Scheduler) -> "contextlib.AbstractContextManager[Workers]":
         """Start workers, or go on with a caller's, which then outlive the block."""
         return contextlib.nullcontext(scheduler) if isinstance(scheduler, cls) else cls(scheduler)
 
     @property
     def is_local(self) -> bool:
-        """Whether a lone piece of work should stay in this process."""
+        """Whether a single chunk should stay in this process."""
         return self.scheduler in (None, *SCHEDULERS)
 
     def map(
-        self, function: Callable[[Item], Result], items: Iterable[Item], *, thread_safe: bool
+        self, function: Callable[[Item], Result], items: Iterable[Item], thread_safe: bool
     ) -> Iterator[Result]:
         """Do the main work, where the scheduler says."""
         if not self.is_local:
             return self._on_cluster(function, items)
-        if self.scheduler == "processes":
+        if self.scheduler == "processes" and _may_start_processes():
             return self._on(self._processes, function, items)
         if thread_safe or self.scheduler == "threads":
             return self.in_threads(function, items)
-        return (
-            self._patiently(function, items) if self.scheduler == "auto" else map(function, items)
-        )
+        if self.scheduler == "auto" and _may_start_processes():
+            return self._serial_then_processes(function, items)
+        return map(function, items)
 
     def in_threads(
         self, function: Callable[[Item], Result], items: Iterable[Item], most: int | None = None
@@ -72,7 +80,7 @@ class Workers(contextlib.ExitStack):
             return map(function, items)
         return self._on(self._threads, function, items, most)
 
-    def meanwhile(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
+    def in_background(self, function: Callable[[Item], Result], item: Item) -> Callable[[], Result]:
         """Start some work beside the main work, and give a function that waits for its result."""
         from concurrent.futures import ThreadPoolExecutor
 
@@ -93,7 +101,7 @@ class Workers(contextlib.ExitStack):
 
         return ThreadpoolController().select(user_api="blas")
 
-    def _patiently(
+    def _serial_then_processes(
         self, function: Callable[[Item], Result], items: Iterable[Item]
     ) -> Iterator[Result]:
         rest = iter(items)
@@ -142,9 +150,8 @@ class Workers(contextlib.ExitStack):
         except BrokenExecutor as error:
             del self._pools[start.__name__]  # the next file gets new ones
             raise MorphnetError(
-                "A worker process died, perhaps for lack of memory. Try scheduler='synchronous' "
-                "(--scheduler synchronous). In a script, call from under "
-                "`if __name__ == '__main__':`."
+                "A worker process died, perhaps for lack of memory. Try scheduler='synchronous'. "
+                "In a script, call from under `if __name__ == '__main__':`."
             ) from error
 
     def _threads(self) -> tuple[Any, int]:
@@ -173,6 +180,13 @@ class Workers(contextlib.ExitStack):
         executor = client.get_executor(pure=False)
         self.callback(executor.shutdown, wait=False)
         return executor, 2 * max(sum(client.nthreads().values()), 2)
+
+
+def _may_start_processes() -> bool:
+    """A worker of a multiprocessing Pool may not, and its siblings use the other cores anyway."""
+    import multiprocessing
+
+    return not multiprocessing.current_process().daemon
 
 
 def _connect(address: str) -> Any:

@@ -11,18 +11,20 @@ from astropy.table import Table
 
 from ..arrays import Progress
 from ..errors import OptionError
-from ..evaluation import Evaluation, Prediction
+from ..evaluation import Evaluation
 from ..evaluation.metrics import interval
-from ..io import as_table
+from ..io import Data, as_table
+from ..model.scaling import Scaler
 from ..reports.progress import progress_callback
+from ..results.prediction import Prediction
 from ..tables import as_names
-from .training import assign_folds, fold_models, labelled_study, out_of_fold, part_of
+from .evaluate import assign_folds, fold_models, labelled_set, out_of_fold, part_of
 
 MAX_SUBSETS = 1023
 
 
 def compare_models(
-    data: Any,
+    data: Data,
     label: str,
     models: Mapping[str, Mapping[str, Any]] | Iterable[str] = ("mlp", "linear", "naive_bayes"),
     *,
@@ -34,6 +36,8 @@ def compare_models(
 
     Parameters
     ----------
+    data, label
+        As for `train`.
     models
         Back ends' names, or a dict from your name for each model to its options for `train`.
     folds, progress, **train_options
@@ -44,31 +48,39 @@ def compare_models(
     Table
         Each model's metrics with their intervals, and ``behind``: how much worse than the best
         it is, in `Evaluation.loss`, with a paired 95% interval.
+
+    Examples
+    --------
+    >>> table = morphnet.read("examples/simulated_galaxies.csv")
+    >>> ranked = morphnet.compare_models(table, "T_simulated", ["linear", "naive_bayes"], folds=2)
+    >>> float(ranked["behind"][0])
+    0.0
     """
     table = as_table(data)
     if not isinstance(models, Mapping):
         models = {name: {"backend": name} for name in as_names(models, "models")}
     if not models or not all(isinstance(options, Mapping) for options in models.values()):
         raise OptionError("models must be back ends' names, or a dict of dicts of options.")
-    studies = {
-        name: labelled_study(table, label, {**train_options, **own}) for name, own in models.items()
+    training_sets = {
+        name: labelled_set(table, label, {**train_options, **own}) for name, own in models.items()
     }
-    first = next(iter(studies.values()))
+    first = next(iter(training_sets.values()))
     if any(
-        not np.array_equal(study.labels, first.labels, equal_nan=True) for study in studies.values()
+        not np.array_equal(training_set.targets.labels, first.targets.labels, equal_nan=True)
+        for training_set in training_sets.values()
     ):
         raise OptionError("Models can be compared only in one scheme: give it to them all.")
     assigned = assign_folds(first, folds)
     with progress_callback(progress, "Comparing") as callback:
         results = {
-            name: out_of_fold(study, assigned, part_of(callback, index, len(studies)))
-            for index, (name, study) in enumerate(studies.items())
+            name: out_of_fold(training_set, assigned, part_of(callback, index, len(training_sets)))
+            for index, (name, training_set) in enumerate(training_sets.items())
         }
     return _ranking("model", results)
 
 
 def feature_importance(
-    data: Any,
+    data: Data,
     label: str,
     *,
     folds: int | str = 5,
@@ -78,20 +90,38 @@ def feature_importance(
 ) -> Table:
     """Shuffle each feature among held-out rows, and see how much worse the types get.
 
-    ``importance`` is the rise in `Evaluation.loss`, averaged over ``repeats`` shuffles,
-    with its 95% interval. Features that say the same thing share their importance. The other
-    arguments are as for `cross_validate`.
+    Parameters
+    ----------
+    data, label, folds, progress, **train_options
+        As for `cross_validate`.
+    repeats
+        The number of shuffles to average over.
+
+    Returns
+    -------
+    Table
+        Each ``feature``, and its ``importance``: the rise in `Evaluation.loss`, with a 95%
+        interval. Features that say the same thing share their importance.
+
+    Examples
+    --------
+    >>> table = morphnet.read("examples/simulated_galaxies.csv")
+    >>> ranked = morphnet.feature_importance(
+    ...     table, "T_simulated", features=["extinction_r", "cat_g_r"], backend="linear"
+    ... )
+    >>> ranked["feature"].tolist()
+    ['cat_g_r', 'extinction_r']
     """
     if not (isinstance(repeats, numbers.Integral) and repeats >= 1):
         raise OptionError(f"repeats must be a whole number from 1, not {repeats!r}.")
-    study = labelled_study(data, label, train_options)
+    training_set = labelled_set(data, label, train_options)
     with progress_callback(progress, "Cross-validating") as callback:
-        models = list(fold_models(study, assign_folds(study, folds), callback))
-    held_out = [study.features[rows] for _, rows in models]
-    rng = np.random.default_rng(study.learner.seed)
+        models = list(fold_models(training_set, assign_folds(training_set, folds), callback))
+    held_out = [training_set.features[rows] for _, rows in models]
+    rng = np.random.default_rng(training_set.settings.seed)
 
     def scored(shuffled: str | None) -> Evaluation:
-        prediction = Prediction.empty(study.scheme, len(study.labels))
+        prediction = Prediction.empty(training_set.targets.scheme, len(training_set.targets.labels))
         for (model, rows), features in zip(models, held_out, strict=True):
             if shuffled is not None:
                 moved = features.using([shuffled])[rng.permutation(len(features))]
@@ -100,8 +130,8 @@ def feature_importance(
                     features.variances | moved.variances,
                 )
                 features = replace(features, values=values, variances=variances)
-            prediction[rows] = model.predict(features)
-        return Evaluation(study.table, prediction, study.labels, title="")
+            prediction[rows] = model.predict_features(features)
+        return Evaluation(training_set.table, prediction, training_set.targets.labels, title="")
 
     intact, lines = scored(None), []
     for name in dict.fromkeys(name for model, _ in models for name in model.features):
@@ -114,7 +144,7 @@ def feature_importance(
 
 
 def search_features(
-    data: Any,
+    data: Data,
     label: str,
     *,
     subsets: str | Iterable[Sequence[str]] = "forward",
@@ -124,20 +154,38 @@ def search_features(
 ) -> Table:
     """Cross-validate subsets of the features, and list them as `compare_models` does.
 
-    ``subsets`` is ``"forward"`` (add the most useful feature until none helps), ``"all"``, or a
-    list of lists of features. The winner was chosen on these rows, so its score flatters it
-    slightly. The other arguments are as for `cross_validate`.
+    Parameters
+    ----------
+    data, label, folds, progress, **train_options
+        As for `cross_validate`.
+    subsets
+        ``"forward"`` (add the most useful feature until none helps), ``"all"``, or a list of
+        lists of features.
+
+    Returns
+    -------
+    Table
+        A row for each subset tried, best first. The winner was chosen on these rows, so its
+        score flatters it slightly.
+
+    Examples
+    --------
+    >>> table = morphnet.read("examples/simulated_galaxies.csv")
+    >>> ranked = morphnet.search_features(
+    ...     table, "T_simulated", features=["extinction_r", "cat_g_r"], backend="linear"
+    ... )
+    >>> str(ranked["features"][-1])
+    'extinction_r'
     """
-    study = labelled_study(data, label, train_options)
-    assigned = assign_folds(study, folds)
-    names = study.varying_features()
+    training_set = labelled_set(data, label, train_options)
+    assigned = assign_folds(training_set, folds)
+    names = Scaler.fit(training_set.features[np.isfinite(training_set.targets.labels)]).names
     results: dict[str, Evaluation] = {}
     with progress_callback(progress, "Searching") as callback:
 
         def loss(subset: Sequence[str], most: int) -> float:
-            result = out_of_fold(
-                study.using(subset), assigned, part_of(callback, len(results), most)
-            )
+            narrowed = replace(training_set, features=training_set.features.using(subset))
+            result = out_of_fold(narrowed, assigned, part_of(callback, len(results), most))
             results[", ".join(subset)] = result
             return result.loss
 

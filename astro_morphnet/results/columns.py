@@ -1,23 +1,47 @@
-"""A prediction as the result columns."""
+"""Building the result columns."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 from astropy.table import Column, MaskedColumn
 
 from ..arrays import Array
+from ..flags import UNUSABLE
 from ..schemes import CLASS_OF_STAGE, CLASSES, STAGE_NAMES
 from ..schemes.stages import stage_index
 from .prediction import Prediction
 
+_NONE: Mapping[str, Any] = {}
+
 
 def probability_names(classes: Iterable[str]) -> list[str]:
+    """Name the column of each class's probability."""
     classes = tuple(classes)
     return [f"p_{name.replace('+', '') if classes == CLASSES else name}" for name in classes]
 
 
-def result_columns(prediction: Prediction) -> dict[str, Column]:
+def result_columns(
+    prediction: Prediction,
+    others: Mapping[str, Array] = _NONE,
+    descriptions: Mapping[str, Mapping[str, Any]] = _NONE,
+    measured: Mapping[str, Mapping[str, Any]] = _NONE,
+) -> dict[str, Column]:
+    """Give the columns of a prediction, and then those of any ``others``.
+
+    ``descriptions`` has the ``description`` and ``unit`` of a back end's results, which are
+    masked in rows that had no usable input. ``measured`` has those of the extractors' values.
+    """
+    columns, unusable = _type_columns(prediction), prediction.flags & int(UNUSABLE) != 0
+    for name, values in others.items():
+        if name in measured:
+            columns[name] = masked_column(values, **measured[name])
+        else:
+            columns[name] = masked_column(values, unusable, **descriptions.get(name, {}))
+    return columns
+
+
+def _type_columns(prediction: Prediction) -> dict[str, Column]:
     if not prediction.scheme.outcomes:
         return {"morph_flags": flag_column(prediction.flags)}
     scheme, untyped, best = prediction.scheme, ~prediction.typed, prediction.best_class
@@ -53,14 +77,17 @@ def result_columns(prediction: Prediction) -> dict[str, Column]:
 def masked_column(
     values: Array, blank_rows: Array | None = None, **attributes: Any
 ) -> MaskedColumn:
-    """Make a column of the array itself, masking NaN and blanking some rows."""
+    """Make a column of the array itself, masking NaN and empty text, and blanking some rows."""
     kind = values.dtype.kind
     blank = {"f": np.nan, "i": -1, "U": ""}.get(kind, 0)
     mask = np.isnan(values) if kind == "f" else np.zeros(values.shape, bool)
+    if kind == "U":
+        mask = values == ""
     if blank_rows is not None:
         values[blank_rows], mask[blank_rows] = blank, True
     return MaskedColumn(values, mask=mask, fill_value=blank, copy=False, **attributes)
 
 
-def flag_column(flags: Any) -> Column:
+def flag_column(flags: Array) -> Column:
+    """Make the column ``morph_flags`` or ``feature_flags``."""
     return Column(flags, dtype=np.int32, description="Bits of astro_morphnet.Flag; 0 is clean")

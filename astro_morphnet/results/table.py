@@ -7,11 +7,11 @@ from astropy.table import Table
 
 from ..arrays import Array
 from ..errors import ColumnError
-from ..evaluation.columns import probability_names
+from ..plugin import Columns, registry
 from ..schemes import CLASSES
 from ..tables import unmask
-from .choosing import choose_inputs
-from .results import records
+from .columns import probability_names
+from .record import records
 
 
 def prefixes(table: Table, name: str) -> list[str]:
@@ -20,10 +20,24 @@ def prefixes(table: Table, name: str) -> list[str]:
 
 
 class ResultColumns:
-    """The columns that `classify` gave a table under one prefix."""
+    """The columns that `classify` gave a table under one prefix.
 
-    def __init__(self, table: Table, prefix: str) -> None:
-        self.table, self.prefix = table, prefix
+    By default that is no prefix if there are such results, and otherwise the last one added.
+    """
+
+    #: The result that marks a set of them.
+    marker = "morph_flags"
+
+    def __init__(self, table: Table, prefix: str | None = None) -> None:
+        recorded = records(table)
+        if prefix is None:
+            found = prefixes(table, self.marker)
+            whole = [name for name in found if f"{name}morph_flags" in table.columns]
+            found = [name for name in found if name in recorded] or whole or [""]
+            prefix = "" if "" in found else found[-1]
+        self.table, self.prefix = table, str(prefix)
+        #: Empty where the meta was lost, as in a CSV file.
+        self.record: dict[str, Any] = recorded.get(self.prefix, {})
 
     def has(self, name: str) -> bool:
         return self.prefix + name in self.table.columns
@@ -43,23 +57,17 @@ class ResultColumns:
 class TypedTable(ResultColumns):
     """Reads the results back from a table that `classify` made."""
 
+    marker = "morph_class"
+
     def __init__(self, table: Table, prefix: str | None = None) -> None:
-        found = prefixes(table, "morph_class")
-        # A model without labels has no prior, and its record says nothing about types.
-        recorded = {key: record for key, record in records(table).items() if record["prior"]}
-        if prefix is None and found:
-            ours = [name for name in found if name in recorded] or [
-                name for name in found if f"{name}morph_flags" in table.columns
-            ]
-            prefix = "" if "" in ours or not ours else ours[-1]
-        if prefix is None or prefix not in found:
+        super().__init__(table, prefix)
+        if not self.has(self.marker):
             raise ColumnError(
-                f"The table has no column {(prefix or '') + 'morph_class'!r}. Classify it first, "
+                f"The table has no column {self.prefix + self.marker!r}. Classify it first, "
                 "with a model that was trained with a label."
             )
-        super().__init__(table, prefix)
-        #: Empty where the meta was lost, as in a CSV file.
-        self.record: dict[str, Any] = recorded.get(prefix, {})
+        if not self.record.get("prior"):  # that of a later model, which had no labels
+            self.record = {}
         self.classes = tuple(self.record.get("prior", ())) or self._classes_by_name()
 
     def _classes_by_name(self) -> tuple[str, ...]:
@@ -89,9 +97,13 @@ class TypedTable(ResultColumns):
         sources = list({column for columns in inputs.values() for column in columns})
         if name not in inputs or not set(sources) <= set(self.table.colnames):
             return None
+        if (owner := registry.extractor_of(name)) is None:  # one of the user's own columns
+            return Columns(self.table).numbers(inputs[name][0], dtype=float)
         table = Table([self.table[column] for column in sources], names=sources, copy=False)
         columns = {key: own for key, own in self.record["columns"].items() if own in sources}
-        return choose_inputs(table, name, columns).measure(table, columns).values[name]
+        extractor = registry.find("extractor", owner).load()
+        options = {k: v for k, v in self.record["options"].items() if k in extractor.options}
+        return extractor.extract(Columns(table, columns), **options).values.get(name)
 
     def priors_at(self, values: Array | None) -> Array:
         """Give the prior at some of `trend_values`."""

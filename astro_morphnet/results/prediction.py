@@ -1,7 +1,7 @@
 """What a model says about some rows."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -36,10 +36,10 @@ class Prediction:
         numbers = np.full((len(scheme.classes) + 2, rows), np.nan, np.float32)
         return cls(scheme, numbers[2:], numbers[0], numbers[1], np.zeros(rows, np.int32))
 
-    def __getitem__(self, rows: Any) -> "Prediction":
+    def __getitem__(self, rows: slice | Array) -> "Prediction":
         return Prediction(self.scheme, *(array[..., rows] for array in self._arrays))
 
-    def __setitem__(self, rows: Any, other: "Prediction") -> None:
+    def __setitem__(self, rows: slice | Array, other: "Prediction") -> None:
         for mine, theirs in zip(self._arrays, other._arrays, strict=True):
             mine[..., rows] = theirs
 

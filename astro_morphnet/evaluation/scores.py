@@ -9,11 +9,11 @@ from astropy.table import Table
 
 from ..arrays import Array
 from ..errors import LabelError
+from ..results.columns import result_columns
+from ..results.prediction import Prediction
 from ..tables import column_name
-from .columns import result_columns
 from .grouping import group_rows
 from .metrics import Scorer, interval, resamples
-from .prediction import Prediction
 
 
 class Evaluation:
@@ -34,6 +34,14 @@ class Evaluation:
         How many of the scored rows the model had learnt from.
     histories : list
         The training curves of each network.
+
+    Examples
+    --------
+    >>> result = morphnet.evaluate("catalogue", "examples/simulated_galaxies.csv", "T_simulated")
+    >>> result.metrics["correlation"] > 0.7
+    True
+    >>> result.confusion.shape
+    (5, 5)
     """
 
     def __init__(

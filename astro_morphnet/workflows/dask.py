@@ -2,45 +2,57 @@
 
 import functools
 import math
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeGuard
 
 import numpy as np
 from astropy.table import Column, Table
 
 from ..io import as_table
-from ..model.loading import as_model
-from ..model.results import clashes
+from ..model import Model, ModelLike, as_model
+from ..results.record import clashes
 from ..tables import unmask
-from .job import Job
 
 
-def is_lazy(data: Any) -> bool:
+class LazyTable(Protocol):
+    """A Dask DataFrame or an LSDB catalogue."""
+
+    def map_partitions(self, function: Callable[..., Any], /, **options: Any) -> "LazyTable": ...
+
+
+def is_lazy(data: object) -> TypeGuard[LazyTable]:
     return hasattr(type(data), "map_partitions") and hasattr(data, "columns")
 
 
 def classify_lazily(
     data: Any,
-    model: Any,
+    model: ModelLike | None,
     columns: Mapping[str, str] | None,
     prefix: str,
     overwrite: bool,
     options: Mapping[str, Any],
-) -> Any:
+) -> LazyTable:
     """Check the columns and options now, and leave the rows for whoever computes the result."""
     empty = data.meta if hasattr(type(data), "meta") else data._meta  # LSDB's name, and Dask's
-    header = _as_table(empty)
-    job = Job(as_model(model, header, columns), columns, prefix, overwrite, options)
-    results, needed = job.rehearse(header)
-    replaced = clashes(header, results.columns, prefix, overwrite)
+    header, arguments = _as_table(empty), {"columns": columns, **options}
+    model = as_model(model, header, columns, options)
+    replaced = clashes(header, model.predict(header, **arguments).colnames, prefix, overwrite)
+    needed = model.required_columns(header, **arguments)
     kept = [label for label in empty.columns if str(label) in needed]
-    typed = functools.partial(_classify_partition, job, kept, replaced)
+    typed = functools.partial(_classify_partition, model, arguments, prefix, kept, replaced)
     return data.map_partitions(typed, meta=typed(empty))
 
 
-def _classify_partition(job: Job, needed: list[Any], replaced: list[str], frame: Any) -> Any:
-    results = job.results(_as_table(frame[needed]))
-    added = {job.prefix + name: _as_array(column) for name, column in results.columns.items()}
+def _classify_partition(
+    model: Model,
+    arguments: Mapping[str, Any],
+    prefix: str,
+    needed: list[Any],
+    replaced: list[str],
+    frame: Any,
+) -> Any:
+    results = model.predict(_as_table(frame[needed]), scheduler="synchronous", **arguments)
+    added = {prefix + name: _as_array(column) for name, column in results.columns.items()}
     return frame.drop(columns=replaced).assign(**added)
 
 

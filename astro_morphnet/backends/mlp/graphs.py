@@ -1,3 +1,0 @@
-from .keras_model import minibatch_loop
-
-__all__ = ["minibatch_loop"]

@@ -1,0 +1,644 @@
+"""The Model."""
+
+import functools
+import os
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from astropy.table import Table
+
+from ..arrays import Array, Progress, State, absent
+from ..errors import ColumnError, OptionError, TrainingError
+from ..flags import MASKING, UNUSABLE, Flag
+from ..io import Data, as_table
+from ..parallel import Scheduler, Workers
+from ..plugin import Backend, Features, Output, registry
+from ..results.columns import masked_column, result_columns
+from ..results.prediction import Prediction
+from ..results.record import add_record
+from ..schemes import Scheme, SchemeLike, read_labels
+from ..tables import column_name
+from ..version import __version__
+from .calibration import Calibration, Uncalibrated
+from .domain import Domain
+from .features import concatenate, fingerprints
+from .inputs import Inputs, Request
+from .scaling import Scaled, Scaler
+from .storage import save_state
+
+#: The fewest rows that a model is trained or calibrated on.
+MIN_ROWS = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """A trained model. Get one from `train` or `load_model`.
+
+    A Model never changes. ``dataclasses.replace(model, name=..., card=...)`` gives an edited copy.
+
+    Attributes
+    ----------
+    name
+        What a typed table's ``MNMODEL`` records.
+    prior
+        The mix of classes that the probabilities assume: their mean over the training galaxies.
+    prior_trend
+        Where they were chosen by brightness: the ``shares`` (classes, values) at some ``values``
+        of one ``feature``.
+    card
+        The description, training data, scores and credits.
+    seen
+        Fingerprints of the training rows.
+
+    Examples
+    --------
+    >>> model = morphnet.load_model("catalogue")
+    >>> "cat_g_r" in model.features
+    True
+    """
+
+    name: str
+    scheme: Scheme
+    inputs: Inputs
+    scaler: Scaler
+    domain: Domain
+    backend: Backend
+    backend_name: str
+    calibration: Calibration
+    prior: Array
+    seen: Array
+    prior_trend: dict[str, Any] = field(default_factory=dict)
+    card: dict[str, Any] = field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"<Model {self.name!r}: {self.backend_name}, {len(self.features)} features>"
+
+    @property
+    def features(self) -> tuple[str, ...]:
+        """The names of the inputs, in the order of `scaled_inputs`."""
+        return tuple(self.scaler.names)
+
+    @property
+    def supervised(self) -> bool:
+        """Whether the model learnt from labels, and so gives types or classes."""
+        return bool(self.scheme.outcomes)
+
+    @property
+    def thread_safe(self) -> bool:
+        """Whether the extractors and the back end all say that threads may share them."""
+        return self.backend.thread_safe and all(e.thread_safe for e in self.inputs.loaded.values())
+
+    def predict(
+        self,
+        data: Data,
+        *,
+        columns: Mapping[str, str] | None = None,
+        scheduler: Scheduler = None,
+        progress: Progress | None = None,
+        **options: Any,
+    ) -> Table:
+        """Give the result columns alone, with a row for each row of the data.
+
+        Parameters
+        ----------
+        data, columns, scheduler, **options
+            As for `classify`.
+        progress
+            A function to call with the rows done and the rows in all.
+
+        Returns
+        -------
+        Table
+            The columns that `classify` would add, with their record in ``meta``.
+
+        Examples
+        --------
+        >>> results = morphnet.load_model("catalogue").predict("examples/simulated_galaxies.csv")
+        >>> results.colnames[:3]
+        ['t_type', 't_type_err', 'p_E']
+        """
+        table, request = as_table(data, columns), Request(columns, options)
+        with Workers.of(scheduler) as workers:
+            chunks = self.inputs.map_chunks(
+                self._predict_chunk, table, request, workers, progress, thread_safe=self.thread_safe
+            )
+            return self._result_table(chunks, table, request)
+
+    def _predict_chunk(self, table: Table, request: Request) -> tuple[Prediction, Features]:
+        """Extract, scale, run the back end and calibrate."""
+        features = self.inputs.extract(table, request)
+        scaled = self._scale(features)
+        output = self._run_backend(scaled)
+        prediction = self._calibrate(features, scaled, output)
+        return prediction, self._other_results(features, scaled, output, prediction)
+
+    def _scale(self, features: Features) -> Scaled:
+        if features.values.keys().isdisjoint(self.features):
+            raise ColumnError(
+                f"The table gives none of the model's features: {', '.join(self.features)}."
+            )
+        return self.scaler.scale(features, self.backend.keywords)
+
+    def _run_backend(self, scaled: Scaled) -> Output:
+        if len(scaled):
+            return self.backend.run(scaled.x, **scaled.keywords)
+        # A back end need not take zero rows, so one average row shows the results' dtypes.
+        average = np.zeros((1, scaled.x.shape[1]), np.float32)
+        one = self.backend.run(average, **dict.fromkeys(scaled.keywords))
+        arrays = {k: v[:0] for k, v in vars(one).items() if isinstance(v, np.ndarray)}
+        return replace(one, columns={k: v[:0] for k, v in one.columns.items()}, **arrays)
+
+    def _calibrate(self, features: Features, scaled: Scaled, output: Output) -> Prediction:
+        raw, flags = self._assess(features, scaled, output)
+        if self.supervised:
+            return self.calibration.apply(raw, self.scheme, flags)
+        return replace(Prediction.empty(self.scheme, len(flags)), flags=flags)
+
+    def _assess(
+        self, features: Features, scaled: Scaled, output: Output
+    ) -> tuple[Uncalibrated, Array]:
+        """Give the back end's prediction with each row's causes of doubt, and the rows' flags."""
+        given = features.using(self.features).values.values()
+        empty = functools.reduce(np.logical_and, map(absent, given))
+        excess, variance = self.domain.excess(features), np.zeros(len(features), np.float32)
+        flags = applicable_flags(features.flags, self.scheme).astype(np.int32)
+        flags[empty & (flags & int(UNUSABLE) == 0)] |= int(Flag.TOO_FEW_INPUTS)
+        if output.flags is not None:
+            flags |= np.where(flags & int(UNUSABLE), 0, output.flags)
+        outside = np.flatnonzero(excess)
+        flags[outside] |= np.where(excess[outside] >= 1, Flag.FAR_OUT_OF_RANGE, Flag.OUT_OF_RANGE)
+        if self.calibration.missing_variance.any() or self.calibration.missing_parts:
+            variance += self.calibration.variance_of_missing(self.scaler.missing(scaled.x))
+        for added in features.type_variance, output.type_variance:
+            variance += 0 if added is None else added
+        prediction = excess if output.prediction is None else output.prediction
+        return Uncalibrated(prediction, excess, variance), flags
+
+    def _other_results(
+        self, features: Features, scaled: Scaled, output: Output, prediction: Prediction
+    ) -> Features:
+        """Give the back end's columns, the denoised arrays, and what the extractors add."""
+        values = dict(output.columns)
+        if output.reconstruction is not None:
+            for name in self.scaler.arrays:
+                values[f"{name}_denoised"] = self.scaler.unscale(output.reconstruction, name)
+                values[f"{name}_denoised"][absent(scaled.x[:, self.scaler.slices[name]])] = np.nan
+        values |= features.using(self.inputs.reported).values
+        for extractor in self.inputs.loaded.values():
+            if extractor.derived:
+                types = {
+                    name: np.asarray(each) for name, each in result_columns(prediction).items()
+                }
+                values |= extractor.derive(types | values, features)
+        used = [name for name in self.features if name in features.values]
+        sources = {name: features.sources.get(name, ()) for name in used}
+        return Features(values, features.flags, sources, features.notes)
+
+    def _result_table(
+        self,
+        chunks: Iterable[tuple[slice | Array, tuple[Prediction, Features]]],
+        table: Table,
+        request: Request,
+    ) -> Table:
+        prediction = Prediction.empty(self.scheme, len(table))
+
+        def placed() -> Iterator[tuple[slice | Array, Features]]:
+            for rows, (predicted, others) in chunks:
+                prediction[rows] = predicted
+                yield rows, others
+
+        others = concatenate(placed(), len(table))
+        texts = self.backend.descriptions, *(each.derived for each in self.inputs.loaded.values())
+        described = {name: {"description": each[name]} for each in texts for name in each}
+        for name in self.scaler.arrays:
+            own = self.inputs.describe(name)
+            described[f"{name}_denoised"] = own | {"description": f"Denoised: {own['description']}"}
+        reported = {name: self.inputs.describe(name) for name in self.inputs.reported}
+        result = Table(result_columns(prediction, others.values, described, reported), copy=False)
+        columns = request.columns or {}
+        record = {
+            "model": self.name,
+            "version": __version__,
+            "prior": dict(zip(self.scheme.classes, self.prior.round(5).tolist(), strict=True)),
+            "prior_trend": self.prior_trend,
+            "columns": {key: column_name(table, name, key) for key, name in columns.items()},
+            "options": {
+                name: value for name, value in request.options.items() if value is not None
+            },
+            "inputs": others.sources,
+            "absent": [name for name in self.features if name not in others.sources],
+            "notes": others.notes,
+            "fit": self.card.get("fit", {}),
+        }
+        add_record(result, "", record)
+        return result
+
+    def required_columns(
+        self, table: Table, *, columns: Mapping[str, str] | None = None, **options: Any
+    ) -> list[str]:
+        """Name the columns that bear on the results, so that no others need be read.
+
+        Parameters
+        ----------
+        table
+            It need have no rows.
+        columns, **options
+            As for `classify`.
+
+        Returns
+        -------
+        list of str
+
+        Examples
+        --------
+        >>> table = morphnet.read("examples/simulated_galaxies.csv")
+        >>> needed = morphnet.load_model("catalogue").required_columns(table)
+        >>> "modelMag_g" in needed, "T_simulated" in needed
+        (True, False)
+        """
+        return self.inputs.required_columns(table, Request(columns, options))
+
+    def measure(
+        self, data: Data, columns: Mapping[str, str] | None = None, **options: Any
+    ) -> Features:
+        """Give the model's features, unscaled.
+
+        Parameters
+        ----------
+        data, columns, **options
+            As for `classify`.
+
+        Returns
+        -------
+        ~astro_morphnet.plugin.Features
+
+        Examples
+        --------
+        >>> features = morphnet.load_model("catalogue").measure("examples/simulated_galaxies.csv")
+        >>> features.values["cat_g_r"].shape
+        (500,)
+        """
+        return self.inputs.measure(as_table(data, columns), Request(columns, options))
+
+    def predict_features(self, features: Features) -> Prediction:
+        """Type rows whose features are measured already, so that several models can share them.
+
+        Parameters
+        ----------
+        features
+            As from `measure`.
+
+        Returns
+        -------
+        Prediction
+            The arrays ``t``, ``error``, ``probabilities`` (classes, rows) and ``flags``.
+
+        Examples
+        --------
+        >>> model = morphnet.load_model("catalogue")
+        >>> model.predict_features(model.measure("examples/simulated_galaxies.csv")).t.shape
+        (500,)
+        """
+        scaled = self._scale(features)
+        return self._calibrate(features, scaled, self._run_backend(scaled))
+
+    def scaled_inputs(
+        self, data: Data, *, columns: Mapping[str, str] | None = None, **options: Any
+    ) -> Array:
+        """Give the matrix that the back end, and `to_keras`, take.
+
+        Parameters
+        ----------
+        data, columns, **options
+            As for `classify`.
+
+        Returns
+        -------
+        numpy.ndarray
+            Shaped (rows, inputs). Array features are flattened, and NaN means missing.
+
+        Examples
+        --------
+        >>> model = morphnet.load_model("catalogue")
+        >>> len(model.scaled_inputs("examples/simulated_galaxies.csv"))
+        500
+        """
+        return self._scale(self.measure(data, columns, **options)).x
+
+    def reconstruct(
+        self, data: Data, *, columns: Mapping[str, str] | None = None, **options: Any
+    ) -> Table:
+        """Give the back end's version of each feature: with less noise, and gaps filled in.
+
+        Parameters
+        ----------
+        data, columns, **options
+            As for `classify`.
+
+        Returns
+        -------
+        Table
+            A column for each feature. A row with no usable input is masked.
+
+        Examples
+        --------
+        >>> table = morphnet.read("examples/simulated_galaxies.csv")
+        >>> model = morphnet.train(table, None, backend="pca", components=3)
+        >>> "cat_g_r" in model.reconstruct(table).colnames
+        True
+        """
+
+        def rebuild(table: Table, request: Request) -> Features:
+            features = self.inputs.extract(table, request)
+            scaled = self._scale(features)
+            if (output := self._run_backend(scaled)).reconstruction is None:
+                raise OptionError(
+                    f"The back end {self.backend_name!r} does not reconstruct its inputs. Train "
+                    "one that does."
+                )
+            values = {n: self.scaler.unscale(output.reconstruction, n) for n in self.features}
+            return Features(values, self._assess(features, scaled, output)[1])
+
+        table = as_table(data, columns)
+        chunks = self.inputs.map_chunks(rebuild, table, Request(columns, options))
+        whole = concatenate(chunks, len(table))
+        unusable, describe = whole.flags & int(UNUSABLE) != 0, self.inputs.describe
+        rebuilt = {n: masked_column(v, unusable, **describe(n)) for n, v in whole.values.items()}
+        return Table(rebuilt, copy=False)
+
+    def to_keras(self) -> Any:
+        """Give the networks as a Keras model.
+
+        Returns
+        -------
+        keras.Model
+            It takes `scaled_inputs`, and gives uncalibrated output.
+
+        Examples
+        --------
+        >>> model = morphnet.load_model("catalogue")
+        >>> x = model.scaled_inputs("examples/simulated_galaxies.csv")
+        >>> tuple(model.to_keras()(x).shape)  # a probability for each stage
+        (500, 17)
+        """
+        return self.backend.to_keras()
+
+    def read_labels(self, table: Table, label: str, scheme: SchemeLike = None) -> tuple[str, Array]:
+        """Read a column of labels onto the model's scale.
+
+        Parameters
+        ----------
+        table, label, scheme
+            As for `recalibrate`.
+
+        Returns
+        -------
+        name : str
+            The column's exact name.
+        labels : numpy.ndarray
+            T, or the index of each row's class; NaN where there is none.
+
+        Examples
+        --------
+        >>> from astropy.table import Table
+        >>> morphnet.load_model("catalogue").read_labels(Table({"Type": ["Sb", "S0"]}), "type")
+        ('Type', array([ 3., -2.]))
+        """
+        if not self.supervised:
+            raise OptionError(
+                f"The model {self.name!r} gives no types, since it was trained with no label. "
+                "Train it with one; labels for some of the rows are enough."
+            )
+        label = column_name(table, label, "the label")
+        training = self.card.get("training", {})
+        if scheme is None and label == training.get("label"):
+            scheme = training.get("scheme")
+        return label, read_labels(table[label], scheme, onto=self.scheme)[1]
+
+    def has_seen(self, features: Features, labels: Array) -> Array:
+        """Mark the rows whose features and label are those of a training row.
+
+        Parameters
+        ----------
+        features, labels
+            As from `measure` and `read_labels`.
+
+        Returns
+        -------
+        numpy.ndarray
+
+        Examples
+        --------
+        >>> table = morphnet.read("examples/simulated_galaxies.csv")
+        >>> model = morphnet.train(table[:100], "T_simulated", backend="linear")
+        >>> int(model.has_seen(model.measure(table), table["T_simulated"].value).sum())
+        100
+        """
+        return np.isin(fingerprints(features, labels, self.features), self.seen)
+
+    def recalibrate(
+        self,
+        data: Data,
+        label: str,
+        *,
+        scheme: SchemeLike = None,
+        columns: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> "Model":
+        """Give a new Model, adjusted to the type scale, mix and scatter of your labelled rows.
+
+        The networks stay as they are, so a hundred rows can be enough.
+
+        Parameters
+        ----------
+        data, columns, **options
+            As for `classify`. The rows should be a fair sample of those that you will classify.
+        label
+            The column of types.
+        scheme
+            How to read it, as for `train`, if not as the model's own labels were read.
+
+        Returns
+        -------
+        Model
+            Its mean type on those rows is within 0.3 of their mean label.
+
+        Raises
+        ------
+        TrainingError
+            If fewer than 20 rows are usable, or the bias cannot be removed.
+
+        Examples
+        --------
+        >>> table = morphnet.read("examples/simulated_galaxies.csv")
+        >>> mine = morphnet.load_model("catalogue").recalibrate(table[:250], "T_simulated")
+        >>> abs(morphnet.evaluate(mine, table[250:], "T_simulated").metrics["bias"]) < 0.3
+        True
+        """
+        request = Request(columns, options)
+        raw, labels, seen = self._labelled(self, data, label, scheme, request)
+        check_labels(labels, "Recalibrating")
+        calibration = self.calibration.refit(raw, labels, self.scheme)
+        return replace(
+            self,
+            name=f"{self.name}, recalibrated",
+            calibration=calibration,
+            prior=calibration.prior(raw.output, self.scheme),
+            prior_trend={},
+            seen=np.union1d(self.seen, seen),
+            # The old scores describe the old calibration.
+            card=self.card | {"recalibrated": {"label": label, "rows": len(labels)}, "scores": {}},
+        )
+
+    def calibrate(
+        self,
+        held_out: Sequence[tuple["Model", Data]],
+        label: str,
+        *,
+        scheme: SchemeLike = None,
+        extracted: bool = False,
+        columns: Mapping[str, str] | None = None,
+        **options: Any,
+    ) -> "Model":
+        """Give a new Model, with its temperature and errors set on folds of your own.
+
+        Use it after ``train(..., calibrate=False)``, where the training rows are not independent,
+        as with several copies of each galaxy under different noise.
+
+        Parameters
+        ----------
+        held_out
+            Pairs of a model that was trained as this one was, and labelled rows that it did not
+            learn from. `evaluate` will take those rows for this model's training rows.
+        label, scheme, extracted, columns, **options
+            As for `train`.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> table = morphnet.read("examples/simulated_galaxies.csv")
+        >>> def fit(rows):
+        ...     return morphnet.train(rows, "T_simulated", backend="linear", calibrate=False)
+        >>> a, b = table[::2], table[1::2]
+        >>> model = fit(table).calibrate([(fit(a), b), (fit(b), a)], "T_simulated")
+        >>> bool(0.5 < model.predict(table)["t_type_err"].mean() < 3)
+        True
+        """
+        request = Request(columns, options, extracted=extracted)
+        folds = [self._labelled(model, data, label, scheme, request) for model, data in held_out]
+        check_labels(np.concatenate([[], *(fold[1] for fold in folds)]), "Calibrating")
+        raws, labels, seen = zip(*folds, strict=True)
+        raw = Uncalibrated.concatenate(raws)
+        calibration = self.calibration.fit(raw, np.concatenate(labels), self.scheme)
+        seen_now = np.union1d(self.seen, np.concatenate(seen))
+        return replace(self, calibration=calibration, seen=seen_now)
+
+    def _labelled(
+        self, model: "Model", data: Data, label: str, scheme: SchemeLike, request: Request
+    ) -> tuple[Uncalibrated, Array, Array]:
+        """Give a model's output, the labels and our fingerprints, for the rows that it can type."""
+        table = as_table(data, request.columns)
+        label, labels = self.read_labels(table, label, scheme)
+        request, parts = replace(request, hidden=(label,)), []
+        for rows, features in model.inputs.map_chunks(model.inputs.extract, table, request):
+            scaled = model._scale(features)
+            raw, flags = model._assess(features, scaled, model._run_backend(scaled))
+            usable = np.isfinite(labels[rows]) & (flags & int(MASKING) == 0)
+            seen = fingerprints(features, labels[rows], self.features)
+            parts.append((raw[usable], labels[rows][usable], seen[usable]))
+        raws, *arrays = zip(*parts, strict=True)
+        return Uncalibrated.concatenate(raws), np.concatenate(arrays[0]), np.concatenate(arrays[1])
+
+    def save(self, path: str | os.PathLike[str], *, overwrite: bool = False) -> None:
+        """Write the model as plain arrays and JSON.
+
+        Parameters
+        ----------
+        path
+            The file, usually ending in ``.npz``. It appears whole or not at all.
+        overwrite
+            Replace the file if it exists.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     morphnet.load_model("catalogue").save(f"{folder}/copy.npz")
+        ...     morphnet.load_model(f"{folder}/copy.npz").name
+        'catalogue'
+        """
+        save_state(self.get_state(), path, overwrite=overwrite)
+
+    def get_state(self) -> State:
+        """Give the model as nested dicts of arrays and JSON values, as `save` writes it.
+
+        Returns
+        -------
+        dict
+
+        Examples
+        --------
+        >>> morphnet.load_model("catalogue").get_state()["backend_name"]
+        'mlp'
+        """
+        return vars(self) | {
+            **{name: asdict(getattr(self, name)) for name in _COMPONENTS},
+            "backend": self.backend.get_state(),
+            "backend_package": registry.find("backend", self.backend_name).package,
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> "Model":
+        """Rebuild a model.
+
+        Parameters
+        ----------
+        state
+            As from `get_state`.
+
+        Returns
+        -------
+        Model
+
+        Examples
+        --------
+        >>> morphnet.Model.from_state(morphnet.load_model("catalogue").get_state()).name
+        'catalogue'
+        """
+        state = state | {name: build(**state[name]) for name, build in _COMPONENTS.items()}
+        backend = registry.find("backend", state["backend_name"], state.pop("backend_package"))
+        return cls(**state | {"backend": backend.load().from_state(state["backend"])})
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.from_state, (self.get_state(),)
+
+
+_COMPONENTS: dict[str, Any] = {
+    "scheme": lambda name, outcomes: Scheme(name, tuple(outcomes)),
+    "inputs": Inputs,
+    "scaler": Scaler,
+    "domain": Domain,
+    "calibration": Calibration,
+}
+
+
+def applicable_flags(flags: Array, scheme: Scheme) -> Array:
+    """Drop NOT_A_GALAXY for a user's own labels, which may include stars."""
+    has_stars = scheme.outcomes and not scheme.galaxies_only
+    return flags & ~np.int32(Flag.NOT_A_GALAXY) if has_stars else flags
+
+
+def check_labels(labels: Array, doing: str) -> None:
+    """Refuse too few labels, or one class."""
+    if len(labels) < MIN_ROWS:
+        raise TrainingError(
+            f"Too few rows: {doing.lower()} needs {MIN_ROWS} with a label and usable features, "
+            f"and there are {len(labels)}."
+        )
+    if np.ptp(labels) == 0:
+        raise TrainingError(f"{doing} needs more than one class, and every row has the same label.")

@@ -1,0 +1,66 @@
+"""Adding features to a table."""
+
+import functools
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from astropy.table import Table
+
+from ..arrays import Progress
+from ..errors import OptionError
+from ..io import Data, as_table
+from ..model.features import concatenate
+from ..model.inputs import Inputs, Request
+from ..plugin import registry
+from ..reports.progress import progress_callback
+from ..results.columns import flag_column, masked_column
+from ..results.record import attach, clashes
+
+
+def extract(
+    data: Data,
+    features: str | Iterable[str],
+    *,
+    columns: Mapping[str, str] | None = None,
+    prefix: str = "",
+    overwrite: bool = False,
+    progress: Progress | bool | None = None,
+    **options: Any,
+) -> Table:
+    """Add extractors' features to a copy of a table.
+
+    Parameters
+    ----------
+    data, columns, prefix, overwrite, progress, **options
+        As for `classify`.
+    features
+        Extractors, such as ``"morphometry"`` or ``"catalogue"``, or single features of theirs.
+        `plugins` lists the extractors.
+
+    Returns
+    -------
+    Table
+        The input, each feature that it can give, and ``feature_flags``.
+
+    Examples
+    --------
+    >>> morphnet.extract("examples/simulated_galaxies.csv", "cat_g_r").colnames[-2:]
+    ['cat_g_r', 'feature_flags']
+    """
+    table, request = as_table(data, columns), Request(columns, options, strict=True)
+    inputs = Inputs.choose(table, features, request)
+    if inputs.plain:
+        raise OptionError(
+            f"{next(iter(inputs.plain))!r} is a column already. Name extractors: "
+            f"{', '.join(registry.names('extractor'))}."
+        )
+    clashes(table, ["feature_flags"], prefix, overwrite)
+    if len(table) <= inputs.chunk_rows(table, request):
+        progress = progress or False
+    with progress_callback(progress, "Measuring") as callback:
+        measure = functools.partial(inputs.extract, for_model=False)
+        chunks = inputs.map_chunks(measure, table, request, progress=callback)
+        measured = concatenate(chunks, len(table))
+    added = {n: masked_column(each, **inputs.describe(n)) for n, each in measured.values.items()}
+    added["feature_flags"] = flag_column(measured.flags)
+    return attach(table.copy(), Table(added, copy=False), prefix, overwrite)

@@ -1,21 +1,18 @@
 """The "spectrum" extractor."""
 
-import warnings
+from collections.abc import Mapping
 from typing import ClassVar
 
 import numpy as np
-from astropy.utils.exceptions import AstropyWarning
 
 from ...arrays import Array
-from ...errors import OptionError
 from ...flags import Flag
-from ...io.failures import cause_of
-from ...io.spectra import Spectrum, TooLargeError, to_vacuum
+from ...io.spectra import SpectrumData
 from ...plugin import Columns, Features
-from .grid import EDGES, WAVELENGTHS, estimate_variance, rebin
-from .indices import INDICES, SHAPES, measure_indices
-from .sources import Sources
-from .stars import stars_and_quasars
+from ..catalogue.stars import SEYFERT_REDSHIFT, STELLAR_REDSHIFT
+from .grid import EDGES, WAVELENGTHS, estimate_variance, rebin, without_noisy_pixels
+from .indices import BROAD_WINGS, INDICES, SHAPES, equivalent_width, measure_indices
+from .source import SpectrumSource
 
 #: The share of the grid that a spectrum must cover.
 MIN_OVERLAP = 0.45
@@ -25,8 +22,8 @@ MAX_STEP = 30
 _NORMAL = (WAVELENGTHS > 4150) & (WAVELENGTHS < 5800) & (np.abs(WAVELENGTHS - 4935) > 90)
 #: Below these signal-to-noise ratios: of that mean, there is no signal; of its bins, little.
 _DETECTED, _FAINT = 5, 3
-#: In air: the sky's brightest line, and the atmosphere's A band, which calibration takes out.
-_SKY_LINE, _A_BAND = (5567, 5589), (7590, 7690)
+#: A galaxy with a weaker break than this is forming stars, and so has emission lines.
+_YOUNG_BREAK = 1.3
 _NO_PIXELS = Flag.UNREADABLE | Flag.OVERSIZED | Flag.BLANK | Flag.NO_REDSHIFT
 
 
@@ -49,60 +46,34 @@ class SpectrumExtractor:
 
     def extract(self, columns: Columns, air: bool = False, calibrated: bool = True) -> Features:
         """``air`` and ``calibrated`` describe the spectra whose own source does not say."""
-        if not {type(air), type(calibrated)} <= {bool, np.bool_}:
-            raise OptionError("air and calibrated must each be True or False.")
-        sources = Sources(columns)
-        redshift, kinds = sources.redshifts(), sources.kinds()
+        source = SpectrumSource(columns, air=air, calibrated=calibrated)
         flux, variance = np.full((2, len(columns), len(WAVELENGTHS)), np.nan)
-        flags = np.zeros(len(columns), np.int32)
-        notes: dict[str, None] = {}
-        with (
-            warnings.catch_warnings(action="ignore", category=AstropyWarning),
-            np.errstate(all="ignore"),
-        ):
-            for row, load in sources.loaders():
-                try:
-                    spectrum = load()
-                except Exception as error:  # parsers raise almost any type for a damaged file
-                    flag = Flag.OVERSIZED if isinstance(error, TooLargeError) else Flag.UNREADABLE
-                    flags[row] = flag
-                    cause = cause_of(error).partition("\n")[0]
-                    notes[f"A spectrum could not be read: {cause.rstrip('.')}."] = None
-                    continue
-                # A survey's pixels are as observed, so a 0 beside its file is a placeholder.
-                if np.isnan(redshift[row]) or (redshift[row] == 0 and spectrum.redshift > -1):
-                    redshift[row] = spectrum.redshift
-                kinds[row] = kinds[row] or spectrum.kind
-                flags[row], binned = _on_grid(spectrum, redshift[row], air, calibrated)
+        with np.errstate(all="ignore"):
+            results, flags, notes = source.measure(_on_grid)
+            for row, (flag, binned) in enumerate(result or (0, None) for result in results):
+                flags[row] |= flag
                 if binned:
                     flux[row], variance[row] = binned
             flags |= _normalise(flux, variance, measured=flags & _NO_PIXELS == 0)
             measures = {"spec_flux": (flux, variance)} | measure_indices(flux, variance)
-            flags |= stars_and_quasars(kinds, redshift, measures) * np.int32(Flag.NOT_A_GALAXY)
+            flags[_stars_and_quasars(source.kind, source.redshift, measures)] |= Flag.NOT_A_GALAXY
             values = {name: pair[0].astype(np.float32) for name, pair in measures.items()}
             variances = {name: pair[1].astype(np.float32) for name, pair in measures.items()}
-        values["spec_redshift"] = redshift
-        return Features(values, flags, dict.fromkeys(values, sources.used), [*notes][:5], variances)
+        values["spec_redshift"] = source.redshift
+        return Features(values, flags, dict.fromkeys(values, source.sources), notes, variances)
 
 
-def _on_grid(
-    spectrum: Spectrum, redshift: float, air: bool, calibrated: bool
-) -> tuple[int, tuple[Array, Array] | None]:
+def _on_grid(spectrum: SpectrumData) -> tuple[int, tuple[Array, Array] | None]:
     """Give a spectrum's flags and, if it has them, its flux and variance on the grid."""
-    wavelength, flux, variance = spectrum.wavelength, spectrum.flux, spectrum.variance
-    calibrated = calibrated if spectrum.calibrated is None else spectrum.calibrated
-    flags = 0 if calibrated else int(Flag.UNCALIBRATED_FLUX)
-    flags |= 0 if np.fmax.reduce(flux) > np.fmin.reduce(flux) else Flag.BLANK
-    if np.isnan(redshift):
-        return flags | Flag.NO_REDSHIFT, None
-    if flags & Flag.BLANK:
+    wavelength, flux, redshift = spectrum.wavelength, spectrum.flux, spectrum.redshift
+    flags = 0 if np.fmax.reduce(flux) > np.fmin.reduce(flux) else int(Flag.BLANK)
+    flags |= Flag.NO_REDSHIFT if np.isnan(redshift) else 0
+    if flags:
         return flags, None
-    for low, high in () if calibrated else (_SKY_LINE, _A_BAND):
-        flux = np.where((wavelength > low) & (wavelength < high), np.nan, flux)
-    if variance is None:
+    if (variance := spectrum.variance) is None:
         variance = estimate_variance(flux)
-    if air if spectrum.air is None else spectrum.air:
-        wavelength = to_vacuum(wavelength)
+    else:
+        flux = without_noisy_pixels(flux, variance)
     edges = EDGES * (1 + redshift)
     first, last = np.searchsorted(wavelength, edges[[0, -1]])
     steps = np.diff(wavelength[first:last])
@@ -131,6 +102,26 @@ def _normalise(flux: Array, variance: Array, measured: Array) -> Array:
     return (narrow * Flag.LITTLE_OVERLAP | blank * Flag.BLANK | faint * Flag.LOW_SIGNAL).astype(
         np.int32
     )
+
+
+def _stars_and_quasars(
+    kinds: Array, redshift: Array, measures: Mapping[str, tuple[Array, Array]]
+) -> Array:
+    """Go by the survey's class where there is one, and else by the redshift and the lines."""
+
+    def above(measure: tuple[Array, Array], limit: float) -> Array:
+        return measure[0] - 3 * np.sqrt(measure[1]) > limit
+
+    nebular = np.any([above(measures[f"spec_ew_{n}"], 1) for n in ("oiii", "nii", "sii")], axis=0)
+    # Exactly 0 is an atlas in the rest frame, unless no galaxy looks like that.
+    hot = (measures["spec_d4000"][0] < _YOUNG_BREAK) & ~above(measures["spec_ew_halpha"], 1)
+    at_rest = (redshift == 0) & ~hot
+    star = (np.abs(redshift) < STELLAR_REDSHIFT) & ~at_rest & ~nebular
+    star &= ~np.isnan(measures["spec_flux"][0]).all(axis=1)
+    wings = [equivalent_width(*measures["spec_flux"], index) for index in BROAD_WINGS]
+    broad = above(wings[0], 4) | above(wings[1], 10)
+    unknown, distant = ~np.isin(kinds, ("star", "qso", "galaxy")), ~(redshift < SEYFERT_REDSHIFT)
+    return (kinds == "star") | (unknown & star) | (distant & ((kinds == "qso") | (unknown & broad)))
 
 
 SPECTRUM = SpectrumExtractor()

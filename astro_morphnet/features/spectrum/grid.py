@@ -13,6 +13,8 @@ EDGES.flags.writeable = WAVELENGTHS.flags.writeable = False
 #: A step this many times the one beside it is a gap between pixels, not a wide pixel.
 _GAP = 2.9
 _NOISE_BLOCK = 100
+#: A pixel with this many times its neighbours' error says nothing. Sky lines reach about 15.
+_USELESS = 20
 
 
 def rebin(wavelength: Array, flux: Array, variance: Array, edges: Array) -> tuple[Array, Array]:
@@ -77,3 +79,21 @@ def estimate_variance(flux: Array) -> Array:
     blocks = scatter[: len(scatter) // size * size].reshape(-1, size)
     sigma = 0.6053 * np.partition(blocks, size // 2, axis=1)[:, size // 2]
     return np.interp(np.arange(len(flux)), good[size // 2 + 2 :: size][: len(sigma)], sigma**2)
+
+
+def without_noisy_pixels(flux: Array, variance: Array) -> Array:
+    """Blank the pixels whose errors dwarf their neighbours', unless they hold a bright line.
+
+    Pipelines give a doubtful pixel a tiny weight as often as none. Rebinning conserves flux, so it
+    would count such a pixel in full.
+    """
+    good = np.flatnonzero(~np.isnan(flux))
+    known, size = variance[good], min(_NOISE_BLOCK, len(good))
+    if known.max() < _USELESS**2 * known.min():
+        return flux
+    blocks = np.pad(known, (0, -len(known) % size), "reflect").reshape(-1, size)
+    usual = np.repeat(np.partition(blocks, size // 2, axis=1)[:, size // 2], size)[: len(known)]
+    suspect = good[known > _USELESS**2 * usual]
+    flux = flux.copy()
+    flux[suspect[flux[suspect] ** 2 < 25 * variance[suspect]]] = np.nan
+    return flux

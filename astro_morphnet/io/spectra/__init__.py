@@ -1,17 +1,19 @@
 """Spectra from survey files, specutils objects and arrays, brought to one form."""
 
-from .arrays import COLUMN_NAMES, from_arrays, from_cell
 from .files import open_spectra, spectrum_rows
-from .spectrum import Entry, Spectrum, TooLargeError, to_vacuum
+from .names import choose_columns, parse_name
+from .objects import column_frame, from_object
+from .pixels import SpectrumData, TooLargeError, from_columns, to_vacuum
 
 __all__ = [
-    "COLUMN_NAMES",
-    "Entry",
-    "Spectrum",
+    "SpectrumData",
     "TooLargeError",
-    "from_arrays",
-    "from_cell",
+    "choose_columns",
+    "column_frame",
+    "from_columns",
+    "from_object",
     "open_spectra",
+    "parse_name",
     "spectrum_rows",
     "to_vacuum",
 ]

@@ -2,30 +2,29 @@
 
 import io
 import mmap
-import warnings
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
+from astropy.utils.exceptions import AstropyWarning
 
+from ...quiet import ignoring
 from ..columns import make_column
-from ..content import FITS_SIGNATURE, open_unpacked
+from ..content import as_text, open_unpacked
 from ..formats import format_in
-from .arrays import from_cell
-from .hdus import HDU, scan
+from .fits import Entry, fits_entries
+from .hdus import scan
 from .headers import has_wavelength_axis
-from .spectrum import Entry, TooLargeError
-from .surveys import fits_entries
+from .objects import from_object, from_table
+from .pixels import SpectrumData, TooLargeError
 from .text import holds_spectrum, read_text
 
 #: These are held in memory. Plain FITS is mapped, and may be of any size.
-MAX_UNPACKED_BYTES, MAX_TEXT_BYTES = 1 << 30, 1 << 27
+MAX_UNPACKED_BYTES, MAX_TEXT_BYTES = 1 << 29, 1 << 27
 #: Enough for the whole of any survey's file of one spectrum.
 _PEEK_BYTES, _PEEK_TEXT = 1 << 21, 1 << 16
-_MAX_HDUS = 100
 
 
 def spectrum_rows(path: Path) -> Table | None:
@@ -35,7 +34,8 @@ def spectrum_rows(path: Path) -> Table | None:
     picks it from a file of many; and ``redshift``, if the file has a reliable one.
     """
     entries = None
-    with suppress(Exception):  # the reader that the file goes to next says what is wrong
+    # The reader that the file goes to next says what is wrong.
+    with suppress(Exception), ignoring(AstropyWarning):
         entries = _recognise(path)
     if not entries:
         return None
@@ -52,34 +52,35 @@ def spectrum_rows(path: Path) -> Table | None:
 def open_spectra(path: Path) -> list[Entry]:
     """List the objects in a file that is known to hold spectra."""
     content = _whole(path)
-    if _is_fits(content):
-        entries = fits_entries(_hdus(content))
-        return entries or [Entry("", lambda: from_cell(_read_with_specutils(path)))]
-    if format_in(content) in ("ecsv", "votable", "parquet", "npy"):
-        from ..reading import read_content  # which imports this module
+    if (form := format_in(content)) == "fits":
+        entries = fits_entries(scan(content), known=True)
+        return entries or [Entry("", lambda: _read_with_specutils(path))]
+    if form == "text":
+        return [Entry("", lambda: read_text(as_text(content[:])))]
+    from ..reading import read_content  # which imports this module
 
-        return [Entry("", lambda: from_cell(read_content(content[:], path.name, None)))]
-    return [Entry("", lambda: read_text(_as_text(content[:])))]
+    return [Entry("", lambda: from_table(read_content(content[:], path.name, None)))]
 
 
 def _recognise(path: Path) -> list[Entry]:
     content = _content(path, _PEEK_BYTES)
-    if format_in(content) in ("parquet", "npy"):
-        return []
-    if not _is_fits(content):
-        return open_spectra(path) if holds_spectrum(_as_text(content[:_PEEK_TEXT])) else []
-    hdus = _hdus(content)
-    if _is_part(content) and any(h.name == "FIBERMAP" or has_wavelength_axis(h) for h in hdus[:2]):
-        hdus = _hdus(_whole(path))
-    return fits_entries(hdus)
+    if format_in(content) != "fits":
+        start = as_text(content[:_PEEK_TEXT].rpartition(b"\n")[0] or content[:_PEEK_TEXT])
+        return open_spectra(path) if holds_spectrum(start) else []
+    if _is_part(content):
+        headers = [hdu.header for hdu, _ in zip(scan(content), range(2), strict=False)]
+        if any(h.name == "FIBERMAP" or has_wavelength_axis(h) for h in headers):
+            content = _whole(path)
+    return fits_entries(scan(content), known=False)
 
 
 def _whole(path: Path) -> Any:
     content = _content(path, _PEEK_BYTES)
-    limit = MAX_UNPACKED_BYTES if _is_fits(content) else MAX_TEXT_BYTES
+    is_fits = format_in(content) == "fits"
+    limit = MAX_UNPACKED_BYTES if is_fits else MAX_TEXT_BYTES
     if _is_part(content):
         content = _content(path, limit + 1)
-    if len(content) > limit and not (_is_fits(content) and isinstance(content, mmap.mmap)):
+    if len(content) > limit and not (is_fits and isinstance(content, mmap.mmap)):
         raise TooLargeError(f"it is over {limit >> 20} MiB. Save it as uncompressed FITS")
     return content
 
@@ -96,25 +97,13 @@ def _content(path: Path, limit: int) -> Any:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def _hdus(content: Any) -> list[HDU]:
-    return list(islice(scan(content), _MAX_HDUS))
-
-
 def _is_part(content: Any) -> bool:
     return isinstance(content, bytes) and len(content) == _PEEK_BYTES
 
 
-def _is_fits(content: Any) -> bool:
-    return bool(content[: len(FITS_SIGNATURE)] == FITS_SIGNATURE)
-
-
-def _as_text(content: bytes) -> str:
-    return content.decode("utf-8-sig", "replace")
-
-
-def _read_with_specutils(path: Path) -> Any:
+def _read_with_specutils(path: Path) -> SpectrumData:
     """Try the loaders of the many instruments that specutils knows; it is slow to import."""
     from specutils import Spectrum
 
-    with warnings.catch_warnings(action="ignore"):
-        return Spectrum.read(path)
+    with ignoring(Warning):
+        return from_object(Spectrum.read(path))

@@ -1,5 +1,6 @@
-"""What FITS headers say of a spectrum. They may be ours or astropy's."""
+"""What a header's keywords, and a file's comments, say of a spectrum."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,21 @@ RELIABLE_QUALITY = 3
 _SPSPEC_CLASSES = {1: "star", 2: "galaxy", 3: "qso", 4: "qso", 6: "star"}
 #: Z_STATUS in spSpec: not measured, failed, inconsistent, and three kinds of low confidence.
 _SPSPEC_DOUBTFUL = (0, 1, 2, 5, 8, 10)
+#: Keywords whose value, or whose being true, gives the frame of the wavelengths.
+_FRAME_KEYWORDS = ("AIRORVAC", "MEDIUM", "FRAME", "SPECSYS", "CTYPE1", "TUCD1")
+_FRAME_SWITCHES = {
+    "AIR": ("air", True),
+    "VACUUM": ("air", False),
+    **dict.fromkeys(("REST", "RESTFRAM", "RESTFRAME", "REST_FRAME"), ("rest_frame", True)),
+}
+#: For each field, the words for true and for false.
+_FRAME_WORDS = {
+    "air": (r"air(?![\W_]?mass|[\W_]?glow)|awav|obs\.atmos", r"vac|vacuum"),
+    "rest_frame": (
+        r"rest[\W_]?(?:frame|wavelengths?)|at rest|de-?redshifted|^rest$|^source$",
+        r"observe[dr](?:'s)?[\W_]?(?:frame|wavelengths?)",
+    ),
+}
 
 
 def is_sdss(header: Any) -> bool:
@@ -19,7 +35,7 @@ def is_sdss(header: Any) -> bool:
 
 def is_runz(header: Any) -> bool:
     """Whether this is from 2dFGRS or 6dFGS, whose redshift program leaves these keywords."""
-    return "Z_HELIO" in header and "QUALITY" in header
+    return None not in (header.get("Z_HELIO"), header.get("QUALITY"))
 
 
 def quality(header: Any) -> float:
@@ -28,47 +44,82 @@ def quality(header: Any) -> float:
 
 
 def header_facts(header: Any) -> dict[str, Any]:
-    """Give those fields of a `Spectrum` that a header settles."""
-    facts: dict[str, Any] = {}
+    """Give the keywords of `from_columns` that a header, or a dict in upper case, settles."""
+    facts = frame_facts(header)
     # Z before Z_HELIO: the 2dF and 6dF pixels are as observed.
     redshift = header.get("Z", header.get("REDSHIFT"))
     trusted = quality(header) >= RELIABLE_QUALITY and header.get("Z_STATUS") not in _SPSPEC_DOUBTFUL
-    if trusted and isinstance(redshift, int | float) and redshift > -1:
+    if trusted and isinstance(redshift, int | float | np.floating) and redshift > -1:
         facts["redshift"] = float(redshift)
-    axis = str(header.get("CTYPE1", "")).upper()
+    if unit := header.get("BUNIT", header.get("FLUXUNIT")):
+        facts["flux_unit"] = unit
     if is_runz(header):
-        facts |= {"air": True, "calibrated": False}
+        facts = {"air": True, "calibrated": False} | facts
         if header.get("QUALITY") == 6:  # 6dFGS's code for a source in the Milky Way
             facts["kind"] = "star"
     elif is_sdss(header):
-        facts |= {"air": False, "calibrated": True}
+        facts = {"air": False, "calibrated": True} | facts
         facts["kind"] = _SPSPEC_CLASSES.get(header.get("SPEC_CLN"), "")
-    elif isinstance(vacuum := header.get("VACUUM"), bool):
-        facts["air"] = not vacuum
-    elif axis.startswith("AWAV") or header.get("ORIGIN") == "GAMA":
-        facts["air"] = True
+    elif header.get("ORIGIN") == "GAMA":
+        facts.setdefault("air", True)
+    return facts
+
+
+def frame_facts(header: Any) -> dict[str, Any]:
+    """Give ``air`` and ``rest_frame``, if keywords state them."""
+    values = (header.get(key) for key in _FRAME_KEYWORDS)
+    facts = stated_frame("\n".join(value for value in values if isinstance(value, str)))
+    for key, (field, meaning) in _FRAME_SWITCHES.items():
+        if (value := header.get(key)) in (True, False):
+            facts[field] = value == meaning
+    return facts
+
+
+def stated_frame(text: str) -> dict[str, Any]:
+    """Give ``air`` and ``rest_frame``, if a comment or a column's description states them."""
+    facts = {}
+    for field, (yes, no) in _FRAME_WORDS.items() if text else ():
+        pattern = rf"(?im)(\bnot\b[^.,;\n]*?)?(\bto (?:the )?)?(?<![a-z])(?:({yes})|{no})(?![a-z])"
+        found = re.findall(pattern, text)
+        # "Converted from air to vacuum" is vacuum.
+        final = [match for match in found if match[1]] or found
+        said = {bool(affirmed) != bool(negated) for negated, _, affirmed in final}
+        if len(said) > 1:
+            names = "air or vacuum" if field == "air" else "rest or observed"
+            raise ValueError(
+                f"its header does not make clear whether the wavelengths are {names}. "
+                "Leave only the remark that holds"
+            )
+        if said:
+            facts[field] = said.pop()
     return facts
 
 
 def has_wavelength_axis(header: Any) -> bool:
-    """Whether an image's first axis is linear in wavelength or in its logarithm."""
-    if "CRVAL1" not in header or not ("CD1_1" in header or "CDELT1" in header):
+    """Whether an image's first axis is linear in wavelength, its logarithm, or frequency."""
+    if header.get("CRVAL1") is None or header.get("CD1_1", header.get("CDELT1")) is None:
         return False
     axis = str(header.get("CTYPE1", "")).upper()
-    if axis in ("WAVE", "AWAV", "WAVE-LOG", "AWAV-LOG", "WAVELENGTH", "LAMBDA"):
+    if re.fullmatch(r"(LOG\W?)?(AWAV|WAVE?(LENGTH)?|LAM(BDA)?|FREQ)(\W*LOG)?", axis):
         return True
     # A picture with a linear scale has it on both axes, and starts near its origin.
     one_axis = header.get("NAXIS") == 1 or header.get("CRVAL2", 1) in (0, 1)
-    named = header.get("DC-FLAG") == 1 or str(header.get("CUNIT1")).lower()[:3] in ("ang", "nm")
-    return axis in ("", "LINEAR") and one_axis and (named or header.get("CRVAL1") > 2500)
+    named = header.get("DC-FLAG") == 1 or re.match("(?i)ang|nm|nano|micron", _axis_unit(header))
+    return axis in ("", "LINEAR") and one_axis and bool(named or header.get("CRVAL1") > 2500)
 
 
-def wavelength_axis(header: Any) -> tuple[Array, str | None]:
+def wavelength_axis(header: Any) -> tuple[Array, str]:
     """Give the wavelengths along an image's first axis, and their unit."""
     step = header.get("CD1_1") or header.get("CDELT1") * header.get("PC1_1", 1)
-    start = header.get("CRVAL1")
+    start, axis = header.get("CRVAL1"), str(header.get("CTYPE1")).upper()
     offsets = (np.arange(header.get("NAXIS1")) + 1 - header.get("CRPIX1", 1)) * step
-    if header.get("DC-FLAG") == 1:
-        return 10 ** (start + offsets), None
-    is_log = str(header.get("CTYPE1")).endswith("-LOG")
-    return start * np.exp(offsets / start) if is_log else start + offsets, header.get("CUNIT1")
+    unit = _axis_unit(header)
+    # IRAF's CRVAL1 is the logarithm; the standard's is the wavelength, though many get that wrong.
+    if header.get("DC-FLAG") == 1 or ("LOG" in axis and 3 < start < 4.2 and unit[:1] in "Aa"):
+        return 10 ** (start + offsets), ""
+    return start * np.exp(offsets / start) if "LOG" in axis else start + offsets, unit
+
+
+def _axis_unit(header: Any) -> str:
+    iraf = re.search(r"units=(\w+)", header.get("WAT1_001", ""))
+    return str(header.get("CUNIT1") or (iraf[1] if iraf else ""))

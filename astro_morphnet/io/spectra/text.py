@@ -1,113 +1,146 @@
-"""Spectra as text: a line for each pixel, with or without names above."""
+"""Spectra as text. The table reader parses the rows; this finds what the columns are."""
 
-import csv
+import itertools
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
 from ...arrays import Array
-from .arrays import AXES, from_columns, roles
-from .spectrum import Spectrum, check_size
+from .headers import header_facts, stated_frame
+from .names import BRACKETED, as_unit, choose_columns, parse_name
+from .pixels import MIN_PIXELS, SpectrumData, as_floats, check_size, from_columns, is_axis
 
-#: A shorter table of wavelength and flux is a line list or broad-band photometry.
-MIN_PIXELS = 100
-_CELL = re.compile(r'[^\s;|"]+')
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE)
-_BRACKETED = r"\[([^\]]*)\]|\(((?:[^()]|\([^()]*\))*)\)"
-_TITLE = re.compile(rf"([A-Za-z_][\w.-]*)\s*(?:{_BRACKETED})?")
-
-
-@dataclass(frozen=True)
-class Layout:
-    """The unit of each leading column by name, and whether the file's own header names them."""
-
-    units: dict[str, str]
-    named: bool
-
-
-def is_axis(values: Array) -> bool:
-    """Whether these could be a spectrum's wavelengths: many, in order, and evenly spread."""
-    steps = np.diff(values[np.isfinite(values) & (values > 0)])
-    if len(steps) < MIN_PIXELS - 1 or not (usual := np.median(steps)):
-        return False
-    # Rounding makes the steps uneven, and a spectrograph's arms may overlap.
-    ratios = steps / usual
-    return bool(np.mean((ratios > 0.2) & (ratios < 5)) > 0.9)
+_ROW = re.compile(r'[\s"]*[+-]?(\d+[.,]?\d*|\.\d+)([ed][+-]?\d+)?"?\s*([\s,;|]|$)', re.IGNORECASE)
+_TITLE = re.compile(rf"[^\W\d][\w./-]*(?:\s*(?:{BRACKETED.pattern}))*")
+_LISTED = re.compile(r"(?i)\W*(?:col(?:umn)?\s*)?\(?(\d{1,2})\)?[\s:=.-]+([^\W\d].*)")
+_KEYWORD = re.compile(r"""\W*(\w+)\s*[=:]\s*['"]?([^'"]*?)['"]?\s*(?: / .*)?""")
+_NOT_F_LAMBDA = re.compile(r"(?i)\b([mun]?Jy|janskys?|f_?nu|AB[ _]?mag\w*)\b|/ ?Hz|Hz\^?-1")
 
 
 def holds_spectrum(start: str) -> bool:
     """Judge by the start of a file, and say no to anything that may be a catalogue."""
     above, rows = _split(start.splitlines()[:-1])
-    width = len(_cells(rows[0])) if rows else 0
-    if width < 2 or len(rows) < MIN_PIXELS:
+    if len(rows) < MIN_PIXELS or (width := _header_for(rows[0])[1]) < 2:
         return False
-    layout = _layout(above, width)
-    axis = next(i for i, name in enumerate(layout.units) if name in _axis_of(layout))
-    values = _numbers(rows[: 3 * MIN_PIXELS], width)[:, axis]
-    if layout.named:
-        return is_axis(values)
+    names = _names(above, width)
     # Any other names above the columns make it a table of something else.
-    titled = any(
-        len(_TITLE.findall(line)) == width or not line.startswith("#") for line in above[-3:]
-    )
-    return width <= 4 and not titled and is_axis(values) and not _is_row_number(values)
+    titled = any(len(_titles(line, width)) == width or line[0] != "#" for line in above[-3:])
+    if not names and (titled or width > 4):
+        return False
+    columns = _columns(rows[: 3 * MIN_PIXELS])
+    named = dict(zip(names, columns, strict=False)) or _by_position(columns)
+    return is_axis(as_floats(named[choose_columns(tuple(named))["axis"]]))
 
 
-def read_text(text: str) -> Spectrum:
+def read_text(text: str) -> SpectrumData:
     check_size(text.count("\n"))
     above, rows = _split(text.splitlines())
-    if not rows or (width := len(_cells(rows[0]))) < 2:
+    if not rows or len(columns := _columns(rows)) < 2:
         raise ValueError("it is neither FITS nor columns of wavelength and flux")
-    units = _layout(above, width).units
-    return from_columns(dict(zip(units, _numbers(rows, width).T, strict=False)), units)
+    names = _names(above, len(columns))
+    remarks = [line for line in above if not _names([line], len(columns))]
+    facts = stated_frame("\n".join(remarks)) | header_facts(_keywords(remarks))
+    named = dict(zip(names, columns, strict=False))
+    if not names:
+        titles = [line for line in above[-2:] if any(map(parse_name, _titles(line, len(columns))))]
+        if titles and len(_titles(titles[-1], len(columns))) == len(columns):
+            raise ValueError(f"its columns are {titles[-1]!r}. Name two wavelength and flux")
+        named = _by_position(columns)
+    if len(names or named) + (not names and named["wavelength"] is not columns[0]) < len(columns):
+        note = "A text spectrum has columns without names, which were not used. If one is an error "
+        facts["unused"] = (note + "or a mask, add a line such as '# wavelength flux error mask'.",)
+    units = _units(remarks, list(named), len(columns)) if names else {}
+    flux = choose_columns(tuple(named))["flux"]
+    name: Any = parse_name(flux)
+    stated = units.get(flux) or name.unit or name.implied or "flux_unit" in facts
+    if not stated and (hint := _NOT_F_LAMBDA.search("\n".join(remarks))):
+        raise ValueError(
+            f"its header mentions {hint[0]!r}, but gives the flux no unit. Put one in the line of "
+            "names, as in '# wavelength flux[mJy]'"
+        )
+    return from_columns(named, units, **facts)
 
 
 def _split(lines: list[str]) -> tuple[list[str], list[str]]:
     """Give the lines above the first number, and the rows."""
-    starts = (i for i, line in enumerate(lines) if _NUMBER.fullmatch((_cells(line) or [""])[0]))
-    first = next(starts, len(lines))
-    rows = [line for line in lines[first:] if line.strip() and not line.lstrip().startswith("#")]
-    return [line for line in lines[:first] if line.strip()], rows
+    lines = [line for line in lines if line.strip(' \t,;"')]
+    first = next((i for i, line in enumerate(lines) if _ROW.match(line)), len(lines))
+    rows = [line for line in lines[first:] if not line.lstrip().startswith("#")]
+    return [line.strip() for line in lines[:first]], rows
 
 
-def _layout(above: list[str], width: int) -> Layout:
-    for number, line in reversed(list(enumerate(above))):
-        titles = _TITLE.findall(line)
-        units = {name: square or round_ for name, square, round_ in titles[:width]}
-        # A name of two words leaves more titles than columns, and only the first ones in place.
-        if roles(units if len(titles) == width else list(units)[:2]):
-            below = re.findall(_BRACKETED, "".join(above[number + 1 : number + 2]))
-            if len(below) == width:
-                units = dict(zip(units, map("".join, below), strict=False))
-            return Layout(units, named=True)
-    # Unnamed, a third column may be an error, a weight or the sky, so it is left alone.
-    return Layout({"wavelength": "", "flux": ""}, named=False)
+def _header_for(row: str) -> tuple[str, int]:
+    """Make a line of names with the row's own delimiters, and count them."""
+    has_decimal_commas = re.search(r"[;\t]|^\s*\d+,\d+ +[-\d]", row)
+    cell = r'"[^"]*"|[^\s;|]+' if has_decimal_commas else r'"[^"]*"|[^\s,|]+'
+    numbers = itertools.count()
+    return re.subn(cell, lambda _: f"c{next(numbers)}", row)
 
 
-def _axis_of(layout: Layout) -> list[str]:
-    return [name for role, name in roles(layout.units).items() if role in AXES]
+def _columns(rows: list[str]) -> list[Any]:
+    from ..delimited import read_delimited  # Arrow is slow to import
+
+    text = "\n".join([_header_for(rows[0])[0], *rows, ""])
+    return list(read_delimited(text.encode(), spaces_delimit=True).itercols())
 
 
-def _is_row_number(values: Array) -> bool:
-    return bool(values[0] in (0, 1) and (values == values.round()).all())
+def _names(above: list[str], width: int) -> list[str]:
+    """Find the names of the leading columns, in one line or in a numbered list."""
+    listed = {int(found[1]): found[2] for found in map(_LISTED.fullmatch, above) if found}
+    candidates = [_titles(line, width) for line in above[:-30:-1]]
+    for titles in [*candidates, [listed.get(n + 1, "") for n in range(width)]]:
+        if len(titles) != width:  # only those before the first unknown one are surely in place
+            titles = list(itertools.takewhile(parse_name, titles))[:width] if titles else []
+        if choose_columns(tuple(titles)):
+            return [t if t not in titles[:i] else f"{t} {i}" for i, t in enumerate(titles)]
+    return []
 
 
-def _cells(line: str) -> list[str]:
-    if "," not in line or re.search(r"[;\t]", line):
-        return _CELL.findall(line)
-    # The csv module limits a cell's length, and this may be any file's line.
-    return next(csv.reader([line[:100_000]])) if '"' in line else line.split(",")
+def _titles(line: str, width: int) -> list[str]:
+    """Split a line of names, which may have several words and a unit each."""
+    line = line.lstrip("#!%\\ ").strip("|")
+    for separator in r"[;\t|]", r",(?![^(\[]*[)\]])", r"\s{2,}(?![\s(\[])":
+        if len(titles := re.split(separator, line)) == width:
+            return [title.strip(" \"'") for title in titles]
+    titles = [found[0] for found in _TITLE.finditer(line[:2000])]
+    for at in reversed(range(len(titles) - 1)):
+        if len(titles) > width and parse_name(joined := " ".join(titles[at : at + 2])):
+            titles[at : at + 2] = [joined]
+    return titles
 
 
-def _numbers(rows: list[str], width: int) -> Array:
-    """Give NaN for what is no number, and for every cell of a row that is cut short."""
-    cells = [found if len(found := _cells(row)) == width else [""] * width for row in rows]
-    return np.array([[_number(cell) for cell in row] for row in cells])
+def _units(remarks: list[str], names: list[str], width: int) -> dict[str, str]:
+    """Find a line of units: one whose cell for the wavelengths is a unit of theirs."""
+    axis = names.index(choose_columns(tuple(names))["axis"])
+    for line in remarks[:-4:-1]:
+        bracketed = list(map("".join, BRACKETED.findall(line)))
+        for cells in bracketed, _titles(line, width), line.lstrip("#").split():
+            if len(cells) > axis + 1 and as_unit(cells[axis].strip("[]()")).is_equivalent("m"):
+                return {name: cell.strip("[]") for name, cell in zip(names, cells, strict=False)}
+    return {}
 
 
-def _number(cell: str) -> float:
-    try:
-        return float(cell.replace(",", "."))
-    except ValueError:
-        return np.nan
+def _keywords(remarks: list[str]) -> dict[str, Any]:
+    """Read remarks such as ``# redshift = 0.03`` as a header."""
+    keywords: dict[str, Any] = {}
+    for found in filter(None, (_KEYWORD.fullmatch(line[:200]) for line in remarks)):
+        key, value = found[1].upper(), found[2]
+        keywords[key] = {"T": True, "TRUE": True, "F": False, "FALSE": False}.get(
+            value.upper(), value
+        )
+        with suppress(ValueError):
+            keywords[key] = float(value)
+    return keywords
+
+
+def _by_position(columns: list[Any]) -> dict[str, Array]:
+    """Take the first two columns, after any that numbers the pixels."""
+    first = as_floats(columns[0])
+    counts = first[0] < 1000 and (np.diff(first) == 1).all() and first[0] % 1 == 0
+    if counts and len(columns) > 2 and is_axis(as_floats(columns[1])):
+        columns = columns[1:]
+    elif counts and first[0] <= 1:
+        raise ValueError("its first column numbers the pixels. Add their wavelengths")
+    return {"wavelength": columns[0], "flux": columns[1]}

@@ -1,0 +1,1 @@
+"""Built-in panels and reports on particular back ends and kinds of data."""

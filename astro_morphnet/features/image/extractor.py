@@ -46,6 +46,7 @@ class ImageExtractor:
 
     def __init__(self, *, summarised: bool) -> None:
         self.automatic = self._summarised = summarised
+        self.periodic = () if summarised else ("img_picture",)
         picture = {"img_picture": "The galaxy unrolled into elliptical rings"}
         self.features = MEASURES | (rings.DESCRIPTIONS if summarised else picture)
 

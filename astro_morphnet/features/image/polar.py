@@ -30,6 +30,7 @@ MEASURES = {
 _RADII = (REACH * ((np.arange(2 * RINGS) + 0.5) / (2 * RINGS)) ** 1.25).astype(np.float32)
 _AREAS = _RADII * np.gradient(_RADII)
 _BODY = (_AREAS * (_RADII < 0.7) / (_AREAS @ (_RADII < 0.7))).astype(np.float32)
+_NUCLEUS = 4
 _SKY_RADII = np.linspace(1.1, 2.0, 5, dtype=np.float32)
 
 
@@ -86,8 +87,8 @@ def _gap_flags(stamp: Stamp, outline: Outline, rings: Array) -> int:
     unseen = np.isnan(rings).any(axis=0).mean(axis=1) @ _BODY
     if unseen > 0.5:
         raise BadImage(Flag.TOO_FEW_INPUTS, "most of the galaxy is masked or off the edge")
-    if unseen < 0.05:
-        return 0
+    if unseen < 0.05:  # a small share of the body, but nothing can stand in for the nucleus
+        return Flag.BAD_PIXELS if np.isnan(rings[:, :_NUCLEUS]).any(axis=0).mean() > 0.5 else 0
     height, width = stamp.pixels.shape[1:]
     x, y = outline.x, outline.y
     room = np.array([min(x, width - x), min(y, height - y)])
@@ -100,7 +101,11 @@ def _fill_gaps(rings: Array) -> Array:
     missing = np.isnan(rings)
     if missing.any():
         rings = np.where(missing, np.roll(rings, SPOKES, axis=2), rings)
-        rings = np.where(np.isnan(rings), np.nan_to_num(ring_medians(rings))[..., None], rings)
+        medians = ring_medians(rings)
+        for band in medians:  # a saturated nucleus is at least as bright as its rim
+            first = np.isfinite(band).argmax()
+            band[:first] = band[first]
+        rings = np.where(np.isnan(rings), np.nan_to_num(medians)[..., None], rings)
     return rings
 
 

@@ -2,115 +2,249 @@
 
 import functools
 import os
-from collections.abc import Callable
-from contextlib import closing
+import warnings
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Hashable
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 import numpy as np
 from astropy import units
 
 from ...arrays import Array
-from ...errors import OptionError
-from ...io.images import BadImage, Request, Stamp, StampLoader
+from ...checks import require
+from ...errors import ColumnError, MorphnetWarning, OptionError
+from ...io.images import IMAGE_NAME, BadImage, Request, Stamp, StampLoader
 from ...io.images.bands import parse_bands
-from ...io.images.files import IMAGE_NAME
-from ...io.images.stamp import MAX_SIDE
+from ...io.images.cutting import FRAME_SIDE
+from ...io.images.quality import kind_named
+from ...io.images.stamp import LEAST_SIDE, MAX_SIDE
 from ...plugin import Columns, Positions
-from ...tables import BLANKS
-from .columns import image_columns, pixel_column
+from ...tables import BLANKS, fold_name
+from .columns import companion_columns, image_columns, pixel_columns
 
 __all__ = ["OPTIONS", "ImageSource"]
 
-OPTIONS = ("bands", "hdu", "pixel_scale", "size")
+OPTIONS = ("bands", "hdu", "pixel_scale", "size", "centred", "linear")
 _MOST_NOTES = 3
+_IF_CENTRED = "If each image is centred on its galaxy, pass centred=True."
 
 Result = TypeVar("Result")
 
 
 class ImageSource:
-    """The images that a table holds or names.
+    """The images that a table holds or names, read as the built-in extractors read them.
 
     Parameters
     ----------
-    bands
+    columns : Columns
+        The table, as an extractor is given it.
+    bands : str or list, optional
         Which planes to use, or what they are: names such as ``"grz"``, or positions from 0.
-    hdu
+    hdu : int or str, optional
         The position or name of the FITS HDU to read.
-    pixel_scale
+    pixel_scale : float or Quantity, optional
         Arcseconds per pixel, in place of any column or header.
-    size
+    size : int, optional
         The side in pixels of the stamp to cut. By default it suits each galaxy.
+    centred : bool, optional
+        Whether to look in the middle of every image, whatever positions the table has.
+    linear : bool, optional
+        Whether the values are proportional to flux. By default their type and spread decide.
 
     Attributes
     ----------
-    sources
-        The columns that hold the images, and their masks, weights and PSFs.
+    sources : tuple of str
+        The columns that hold the images, and their masks, errors and PSFs.
+    required_columns : list of str
+        Those, and the columns of positions and pixel scales.
+
+    Raises
+    ------
+    NoInputsError
+        If the table has no images.
+
+    Examples
+    --------
+    >>> from astropy.table import Table
+    >>> from astro_morphnet.plugin import Columns
+    >>> table = Table({"image": [np.arange(600.0).reshape(20, 30), np.zeros((20, 30))]})
+    >>> shapes, flags, notes = ImageSource(Columns(table)).measure(lambda s: s.pixels.shape)
+    >>> shapes, morphnet.Flag(int(flags[1])).name
+    ([(1, 20, 30), None], 'BLANK')
     """
 
     def __init__(
         self,
         columns: Columns,
         *,
-        bands: Any = None,
+        bands: str | int | list[str] | list[int] | None = None,
         hdu: int | str | None = None,
-        pixel_scale: Any = None,
-        size: Any = None,
+        pixel_scale: float | units.Quantity | None = None,
+        size: int | None = None,
+        centred: bool = False,
+        linear: bool | None = None,
     ) -> None:
-        self._columns = columns
-        self._images = image_columns(columns)
-        found = {key: pixel_column(columns, key) for key in ("mask", "weight", "psf")}
-        self._companions = {key: name for key, name in found.items() if name}
-        self.sources = (*self._images.values(), *self._companions.values())
-        self._positions, self._pixels = Positions(columns), _pixels(columns)
+        fits = size is None or (str(size).isdecimal() and LEAST_SIDE <= int(size) <= MAX_SIDE)
+        require("size", size, fits, f"{LEAST_SIDE} to {MAX_SIDE} whole pixels")
+        require("centred", centred, centred in (True, False), "True or False")
+        require("linear", linear, linear in (True, False, None), "True or False")
+        self._loader = StampLoader(parse_bands(bands), hdu, size and int(size), linear)
+        self._columns, self._centred = columns, centred
+        self._images, self._maps = image_columns(columns), companion_columns(columns)
+        self._positions, self._xy = Positions(columns), pixel_columns(columns)
         self._scales = _scales(columns, pixel_scale)
-        if size is not None and not (str(size).isdecimal() and 8 <= int(size) <= MAX_SIDE):
-            raise OptionError(f"size must be 8 to {MAX_SIDE} whole pixels, not {size!r}.")
-        self._loader = StampLoader(parse_bands(bands), hdu, size and int(size))
+        self._chips = columns.find("hdu") or columns.find("ext_number")
+        self.sources = (*self._images.values(), *(name for *_, name in self._maps))
+        self._places = [*self._positions.names, *(self._xy[:2] if self._xy else ())]
+        others = filter(None, (self._chips, _scale_column(columns)))
+        self.required_columns = [*self.sources, *self._places, *others]
 
     def measure(
         self, function: Callable[[Stamp], Result]
     ) -> tuple[list[Result | None], Array, list[str]]:
-        """Call ``function`` on each row's stamp.
+        """Call a function on each row's stamp. Only one stamp is in memory at a time.
+
+        Parameters
+        ----------
+        function : callable
+            Takes a `Stamp`. It may raise `BadImage`, which costs that row alone.
 
         Returns
         -------
-        results
+        results : list
             What it gave, or None where it or the loading raised `BadImage`.
-        flags
+        flags : numpy.ndarray
             The flag of each such row.
-        notes
-            The first few reasons.
+        notes : list of str
+            The first few reasons, then whatever was assumed or not used.
         """
-        rows = range(len(self._columns))
-        results: list[Result | None] = [None for _ in rows]
-        flags, notes = np.zeros(len(rows), np.int32), list[str]()
-        paths = [self._path(row) for row in rows]
+        results: list[Result | None] = [None] * len(self._columns)
+        flags, reasons, remarks = np.zeros(len(results), np.int32), list[str](), list[str]()
+        lacks_wcs = False
         with closing(self._loader):
-            for row in sorted(rows, key=paths.__getitem__):  # so that a frame is opened once
-                try:
-                    results[row] = function(self._loader.load(self._request(row)))
-                except BadImage as bad:
-                    flags[row] = bad.flag
-                    note = f"Cannot use {paths[row] or 'an image'}: {bad.reason}."
-                    if len(notes) < _MOST_NOTES and note not in notes:
-                        notes.append(note)
-        return results, flags, notes
+            for rows in self._by_image():  # so that a frame is opened once
+                self._check_shared(rows)
+                for row in rows:
+                    try:
+                        stamp = self._loader.load(request := self._request(row))
+                        remarks += self._loader.remarks
+                        if request.sky and not stamp.positioned:
+                            lacks_wcs = True
+                            if stamp.linear and max(stamp.pixels.shape) > FRAME_SIDE:
+                                remarks.append("a frame has no WCS, so its middle was taken")
+                        results[row] = function(stamp)
+                    except BadImage as bad:
+                        flags[row] = bad.flag
+                        reasons.append(f"Cannot use {self._path(row) or 'an image'}: {bad}.")
+        notes = [f"In some images, {remark}." for remark in dict.fromkeys(remarks)]
+        for note in notes:
+            warnings.warn(note, MorphnetWarning, stacklevel=2)
+        if lacks_wcs:
+            notes.append("Where an image has no WCS or its row no position, its middle was taken.")
+        return results, flags, [*dict.fromkeys(reasons)][:_MOST_NOTES] + notes
+
+    def check(self) -> None:
+        """Refuse a table whose rows would be given one another's galaxies.
+
+        `measure` sees one chunk, so an extractor calls this on the whole table first.
+
+        Raises
+        ------
+        ColumnError
+            If several rows name one image and nothing places them in it.
+        """
+        if not len(self._columns):
+            return
+        if spare := [name for name in self._columns.table.colnames if self._is_spare(name)]:
+            cure = {kind_named(spare[0]).replace("segmentation", "mask") or "image_r": spare[0]}
+            said = f"The images in {', '.join(spare)} are not used. To use them, map them, as in "
+            said += f"columns={cure}."
+            warnings.warn(said, MorphnetWarning, stacklevel=2)
+        with closing(self._loader):
+            for rows in self._by_image():
+                self._check_shared(rows)
+            self._check_pixels()
+
+    def _check_shared(self, rows: list[int]) -> None:
+        if len(rows) < 2 or self._centred:
+            return
+        for row in rows:
+            with suppress(BadImage):  # which masks that row
+                shape, is_placed = self._loader.locate(self._request(row))
+                if not is_placed:
+                    break
+        else:
+            return
+        table = self._columns.table
+        flat = (name for name in table.colnames if len(table[name].shape) == 1)
+        varied = [name for name in flat if _varies(table[name][rows])]
+        said = (
+            f"{len(rows)} rows name {self._path(row) or 'one image'}, and "
+            "no position places them all in it. Give ra and dec with an image that has a WCS, "
+            f"or pixels, as in columns={{'x': 'col', 'y': 'row'}}. {_IF_CENTRED}"
+        )
+        # Copies of a cutout's row are harmless, and may well have been numbered afresh.
+        if max(shape) > FRAME_SIDE or len(varied) > 1 or {*varied} & {*self._places}:
+            raise ColumnError(said)
+        if varied:
+            warnings.warn("Several rows name one cutout, and get one result.", MorphnetWarning, 2)
+
+    def _check_pixels(self) -> None:
+        """Where x and y count in a parent frame, a few would fall on their cutouts by chance."""
+        if self._xy is None or self._centred or self._columns.is_mapped("x"):
+            return
+        reach = np.nan_to_num(self._pixels.max(axis=1), nan=np.inf)
+        order = np.argsort(reach)[: np.isfinite(reach).sum()]
+        with suppress(BadImage, IndexError):
+            least, typical = (self._request(row) for row in order[[0, len(order) // 2]])
+            if not self._loader.locate(typical)[1] and self._loader.locate(least)[1]:
+                raise ColumnError(
+                    f"Most of {self._xy[0]} and {self._xy[1]} are off their rows' images, so they "
+                    f"may count in another. {_IF_CENTRED}"
+                )
+
+    def _is_spare(self, name: str) -> bool:
+        is_named = fold_name(name).startswith("image_") or kind_named(name)
+        if name in self.sources or not is_named:
+            return False
+        cell = self._cell(name, 0)
+        return _is_image(cell) and "://" not in str(cell)
+
+    def _by_image(self) -> list[list[int]]:
+        groups = defaultdict[Hashable, list[int]](list)
+        for row in range(len(self._columns)):
+            cells = (self._cell(name, row) for name in self._images.values())
+            chip = self._chips and str(self._columns.table[self._chips][row])
+            groups[(chip, *(_identity(cell, row) for cell in cells))].append(row)
+        return list(groups.values())
+
+    @functools.cached_property
+    def _pixels(self) -> Array:
+        assert self._xy
+        *names, first = self._xy
+        return np.transpose([self._columns.numbers(name, dtype=float) for name in names]) - first
 
     def _request(self, row: int) -> Request:
         images = {band: self._cell(name, row) for band, name in self._images.items()}
-        companions = {key: self._cell(name, row) for key, name in self._companions.items()}
-        scale = float(self._scales[row])
+        maps = []
+        for kind, band, name in self._maps:
+            cell = self._cell(name, row)
+            # A catalogue may have a "mask" of other words, or the "ivar" of a spectrum.
+            if _is_image(cell) or (cell is not None and name in self._columns.mapped.values()):
+                maps.append((kind, band, cell))
+        placed, scale = not self._centred, float(self._scales[row])
         return Request(
             {band: cell for band, cell in images.items() if cell is not None},
-            sky=functools.partial(self._positions.at, row) if self._positions.found else None,
-            pixel=None if self._pixels is None else tuple(self._pixels[row].tolist()),
-            scale=scale if scale > 0 else None,
-            # A catalogue may have a column "mask" of other words.
-            **{
-                k: c
-                for k, c in companions.items()
-                if not isinstance(c, str) or IMAGE_NAME.search(c)
-            },
+            maps,
+            functools.partial(self._positions.at, row)
+            if placed and self._positions.found
+            else None,
+            tuple(self._pixels[row].tolist()) if placed and self._xy else None,
+            self._columns.is_mapped("x"),
+            self._columns.table[self._chips][row] if self._chips else None,
+            scale if scale > 0 else None,
         )
 
     def _path(self, row: int) -> str:
@@ -118,7 +252,7 @@ class ImageSource:
         return ", ".join(cell for cell in cells if isinstance(cell, str))
 
     def _cell(self, name: str, row: int) -> Any:
-        """Give a path as text, an array, or None if the cell is blank."""
+        """Give a path as text, an array or its like, or None if the cell is blank."""
         cell = self._columns.table[name][row]
         if isinstance(cell, str | bytes | os.PathLike):
             text = os.fsdecode(cell).strip()
@@ -126,17 +260,35 @@ class ImageSource:
         return None if cell is np.ma.masked or np.isscalar(cell) else cell
 
 
-def _pixels(columns: Columns) -> Array | None:
-    """Give each row's (x, y). Columns that merely have those names may count in another image."""
-    mapped = [columns.mapped[axis] for axis in "xy" if columns.is_mapped(axis)]
-    if len(mapped) == 1:
-        raise OptionError("columns must name both x and y, or neither.")
-    return np.transpose([columns.numbers(name, dtype=float) for name in mapped]) if mapped else None
+def _identity(cell: Any, row: int) -> Hashable:
+    """Give what is equal for cells that hold one image. A table copies arrays into its rows."""
+    if not isinstance(cell, np.ndarray):
+        return os.path.normpath(cell) if isinstance(cell, str) else id(cell)
+    if max(cell.shape, default=0) > FRAME_SIDE and cell.dtype.kind in "biuf":
+        return cell.shape, zlib.crc32(np.ascontiguousarray(cell).data)
+    return row
+
+
+def _is_image(cell: Any) -> bool:
+    if isinstance(cell, str):
+        return bool(IMAGE_NAME.search(cell))
+    return cell is not None and getattr(cell, "ndim", 2) > 1
+
+
+def _varies(column: Any) -> bool:
+    """Whether a column of numbers or text differs between rows."""
+    if not isinstance(column, np.ndarray) or column.dtype.kind == "O":
+        return hasattr(column, "transform_to") and len(set(map(str, column))) > 1
+    return len(np.unique(np.asarray(column))) > 1
+
+
+def _scale_column(columns: Columns) -> str | None:
+    return columns.find("pixel_scale") or columns.find("arcsec_per_px")
 
 
 def _scales(columns: Columns, option: Any) -> Array:
     """Give each row's arcseconds per pixel, or NaN."""
-    name = columns.find("pixel_scale") or columns.find("arcsec_per_px")
+    name = _scale_column(columns)
     if option is None and name is None:
         return np.full(len(columns), np.nan)
     try:

@@ -1,15 +1,12 @@
 """Cut a galaxy from a frame, and bring other bands onto the same pixels."""
 
-from typing import Any
-
 import numpy as np
 
 from ...arrays import Array
-from .header import pixel_scale
 from .plane import Plane, Window
 from .stamp import MAX_SIDE
 
-__all__ = ["FRAME_SIDE", "aligned", "galaxy_window", "pixel_at", "window_around"]
+__all__ = ["FRAME_SIDE", "aligned", "galaxy_window", "window_around"]
 
 #: An image with a longer side than this is a frame, from which a stamp is cut.
 FRAME_SIDE = 512
@@ -19,18 +16,6 @@ _MARGIN = 2.5
 _LEAST_REACH, _FIRST_LOOK = 64, 128
 #: Grids that agree to this many pixels are the same.
 _SAME_GRID = 0.05
-
-
-def pixel_at(wcs: Any, ra: float, dec: float) -> tuple[float, float]:
-    """Find the (x, y) of a position in ICRS degrees."""
-    # Most surveys' files need no change of frame, and a SkyCoord costs more than the projection.
-    if (wcs.wcs.radesys, wcs.wcs.lngtyp, wcs.wcs.lng) == ("ICRS", "RA", 0):
-        x, y = wcs.world_to_pixel_values(ra, dec)
-    else:
-        from astropy.coordinates import SkyCoord
-
-        x, y = wcs.world_to_pixel(SkyCoord(ra, dec, unit="deg"))
-    return float(x), float(y)
 
 
 def window_around(shape: tuple[int, int], centre: tuple[float, float], side: int) -> Window:
@@ -79,7 +64,7 @@ def _extent(pixels: Array, x: float, y: float, block: int) -> float:
 def aligned(plane: Plane, reference: Plane, window: Window) -> Array:
     """Give ``plane`` on a window of the reference's pixels, resampling it if their grids differ."""
     same_header = plane.header is reference.header
-    if same_header or plane.wcs is None or reference.wcs is None:
+    if same_header or not (plane.is_celestial and reference.is_celestial):
         if plane.shape != reference.shape:
             raise ValueError(
                 f"its parts are shaped {reference.shape} and {plane.shape}, and have no WCS to "
@@ -90,10 +75,10 @@ def aligned(plane: Plane, reference: Plane, window: Window) -> Array:
 
     rows, columns = (np.arange(n)[part] for n, part in zip(reference.shape, window, strict=True))
     corners = np.array(np.meshgrid(columns[[0, -1]], rows[[0, -1]]))
-    offsets = _transfer(corners, reference.wcs, plane.wcs) - corners
+    offsets = _transfer(corners, reference, plane) - corners
     if plane.shape == reference.shape and np.abs(offsets).max() < _SAME_GRID:
         return plane.floats(window)
-    at = _transfer(np.array(np.meshgrid(columns, rows)), reference.wcs, plane.wcs)[::-1].round(3)
+    at = _transfer(np.array(np.meshgrid(columns, rows)), reference, plane)[::-1].round(3)
     low = np.maximum(np.floor(at.min(axis=(1, 2))), 0)
     high = np.minimum(np.ceil(at.max(axis=(1, 2))) + 1, plane.shape)
     if not (low < high).all():
@@ -102,8 +87,8 @@ def aligned(plane: Plane, reference: Plane, window: Window) -> Array:
     values = ndimage.map_coordinates(part, at - low[:, None, None], order=1, cval=np.nan)
     if "sr" in str(plane.header.get("BUNIT", "")):  # a surface brightness
         return values
-    return values * ((pixel_scale(reference.header) or 1) / (pixel_scale(plane.header) or 1)) ** 2
+    return values * ((reference.scale or 1) / (plane.scale or 1)) ** 2
 
 
-def _transfer(pixels: Array, source: Any, target: Any) -> Array:
-    return np.array(target.world_to_pixel(source.pixel_to_world(*pixels)))
+def _transfer(pixels: Array, source: Plane, target: Plane) -> Array:
+    return np.array(target.wcs.world_to_pixel(source.wcs.pixel_to_world(*pixels)))

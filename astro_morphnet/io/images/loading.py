@@ -1,199 +1,304 @@
 """Make a stamp of one row's cells."""
 
-import os
-import warnings
-from collections.abc import Callable
-from contextlib import ExitStack
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ...arrays import Array
+from ...errors import ColumnError
 from ...flags import Flag
 from ..failures import cause_of
-from .bands import Bands, choose_bands
-from .cutting import FRAME_SIDE, aligned, galaxy_window, pixel_at, window_around
-from .files import file_planes
-from .hdus import Hdu
-from .header import pixel_scale
-from .pictures import array_planes
+from .bands import Bands, choose_bands, microns, wavelength
+from .cutting import FRAME_SIDE, aligned, galaxy_window, window_around
+from .files import array_planes, file_chips, object_chips
+from .fits import Chips, Hdu
+from .pictures import as_positive
 from .plane import WHOLE, Plane, Window
-from .repairs import as_positive, without_fill
+from .quality import (
+    ERROR_POWERS,
+    as_mask,
+    as_weight,
+    marks_good,
+    psf_kernel,
+    without_fill,
+    without_saturation,
+)
+from .recognition import file_kind
 from .stamp import LEAST_SIDE, BadImage, Stamp, check_size
 
 __all__ = ["Request", "StampLoader"]
 
+Point = tuple[float, float]
+#: A path or an object's id, and the kind of map that it is read as.
+_Key = tuple[str | int, str]
+
 
 @dataclass(frozen=True)
 class Request:
-    """One row. Each image is a path or an array, and so are the mask, weight and PSF.
+    """One row. Each image or map is a path, an array or an NDData.
 
     Attributes
     ----------
     images
         By band; under "" if the band is not known, or the image holds several.
+    maps
+        The kind, band (or "") and cell of each mask, error array and PSF.
     sky
         Gives the galaxy's ICRS degrees, or None if they are blank. Called only if there is a WCS.
     pixel
-        The galaxy's (x, y), which is preferred to ``sky``.
+        The galaxy's (x, y), from 0 at the bottom left.
+    pixel_is_mapped
+        Whether the user named the columns of ``pixel``. If not, they may count in another image,
+        so ``sky`` is preferred.
+    chip
+        The position or name of the HDU in which ``pixel`` counts, if the file has several images.
     """
 
     images: dict[str, Any]
-    mask: Any = None
-    weight: Any = None
-    psf: Any = None
-    sky: Callable[[], tuple[float, float] | None] | None = None
-    pixel: tuple[float, float] | None = None
+    maps: list[tuple[str, str, Any]] = field(default_factory=list)
+    sky: Callable[[], Point | None] | None = None
+    pixel: Point | None = None
+    pixel_is_mapped: bool = False
+    chip: Hdu = None
     scale: float | None = None
 
 
 @dataclass
 class StampLoader:
-    """Loads stamps, keeping a file open for as long as successive rows name it."""
+    """Loads stamps, keeping a file open for as long as successive rows name it.
+
+    Attributes
+    ----------
+    remarks
+        What was assumed of the last row, or not used.
+    """
 
     bands: Bands = ()
     hdu: Hdu = None
     size: int | None = None
-    _files: dict[tuple[str, Hdu], tuple[list[Plane], ExitStack]] = field(default_factory=dict)
-    _used: set[tuple[str, Hdu]] = field(default_factory=set)
+    linear: bool | None = None
+    remarks: list[str] = field(default_factory=list)
+    _files: dict[_Key, tuple[Chips, ExitStack]] = field(default_factory=dict)
+    _used: set[_Key] = field(default_factory=set)
 
     def load(self, request: Request) -> Stamp:
         """Give the row's stamp, or raise `BadImage`."""
-        self._used = set()
+        with self._row():
+            return self._stamp(request)
+
+    def locate(self, request: Request) -> tuple[tuple[int, int], bool]:
+        """Give the shape of the row's image, and whether its position places it there."""
+        with self._row():
+            planes = self._bands(request)
+            middle = planes[len(planes) // 2]
+            return middle.shape, self._position(middle, request) is not None
+
+    def close(self, keep: frozenset[_Key] = frozenset()) -> None:
+        for key in self._files.keys() - keep:
+            self._files.pop(key)[1].close()
+
+    @contextmanager
+    def _row(self) -> Iterator[None]:
+        self._used, self.remarks = set(), []
         try:
-            # Libraries remark on every non-standard header, and on large pictures.
-            with warnings.catch_warnings(action="ignore"):
-                return self._stamp(request)
-        except BadImage:
+            with np.errstate(all="ignore"):
+                yield
+        except (BadImage, ColumnError):
             raise
         except Exception as error:  # decoders raise almost any type for a damaged file
             raise BadImage(Flag.UNREADABLE, cause_of(error)) from error
         finally:
-            self._close(self._files.keys() - self._used)
+            self.close(frozenset(self._used))
 
-    def close(self) -> None:
-        self._close(set(self._files))
-
-    def _close(self, keys: set[tuple[str, Hdu]]) -> None:
-        for key in keys:
-            self._files.pop(key)[1].close()
-
-    def _planes(self, cell: Any, hdu: Hdu = None, whole: bool = False) -> list[Plane]:
-        if not isinstance(cell, str | os.PathLike):
-            return array_planes(cell)
-        key = (os.fspath(cell), hdu)
-        if "://" in key[0]:
+    def _planes(self, cell: Any, request: Request, kind: str = "") -> list[Plane]:
+        """Give the planes of the cell's image, or map, on which the row lies."""
+        hdu, linear = (None, True) if kind else (self.hdu, self.linear)
+        if isinstance(cell, np.ndarray):
+            return array_planes(cell, linear)
+        if isinstance(cell, str) and "://" in cell:
             raise ValueError("it is a URL. Download the file first")
-        if key not in self._files:
+        if (key := (cell if isinstance(cell, str) else id(cell), kind)) not in self._files:
+            whole = not (kind or request.sky or request.pixel or self.size)
             with ExitStack() as opened:
-                planes = file_planes(Path(cell).expanduser(), hdu, whole, opened)
-                self._files[key] = planes, opened.pop_all()
+                if isinstance(cell, str):
+                    chips = file_chips(Path(cell).expanduser(), opened, hdu, kind, linear, whole)
+                else:
+                    chips = object_chips(cell, hdu, kind, linear)
+                self._files[key] = chips, opened.pop_all()
         self._used.add(key)
-        return self._files[key][0]
+        return self._chip(self._files[key][0], request, kind)
+
+    def _chip(self, chips: Chips, request: Request, kind: str) -> list[Plane]:
+        first = next(iter(chips.values()))
+        if len(chips) == 1 or kind == "psf":
+            return first
+        placed = [planes for planes in chips.values() if planes[0].is_celestial]
+        if placed and request.sky and not request.pixel_is_mapped and (sky := request.sky()):
+            return next((p for p in placed if p[0].holds(*p[0].pixel_at(*sky))), placed[0])
+        for at, planes in chips.items():
+            if str(request.chip).strip() in (str(at), planes[0].header.get("EXTNAME")):
+                return planes
+        if request.pixel:
+            raise ValueError(
+                f"its x and y may count in any of the HDUs {list(chips)}. Say which, with hdu= "
+                "or in a column named hdu"
+            )
+        self.remarks.append("only the first of several HDUs was used. Choose one with hdu=")
+        return first
 
     def _bands(self, request: Request) -> list[Plane]:
         if not request.images:
             raise ValueError("the row has no image")
-        whole = not (request.sky or request.pixel or self.size)
         if "" in request.images:
-            return choose_bands(self._planes(request.images[""], self.hdu, whole), self.bands)
-        planes = []
-        for band, cell in request.images.items():
-            found = self._planes(cell, self.hdu, whole)
-            if len(found) > 1:
-                raise ValueError(f"image_{band} has {len(found)} planes. Give one, or use image")
-            found[0].band = band
-            planes.append(found[0])
-        if len({plane.linear for plane in planes}) > 1:
-            raise ValueError("its bands mix pictures with linear images. Give one kind")
-        return choose_bands(planes, self.bands)
+            planes = self._planes(request.images[""], request)
+            for index, plane in enumerate(planes):
+                plane.index = index
+        else:
+            planes = []
+            for band in sorted(request.images, key=wavelength):
+                found = self._planes(request.images[band], request)
+                if len(found) > 1:
+                    raise ValueError(
+                        f"image_{band} has {len(found)} planes. Give one, or use image"
+                    )
+                found[0].band, found[0].index = band, len(planes)
+                planes.append(found[0])
+            if len({plane.linear for plane in planes}) > 1:
+                raise ValueError("its bands mix pictures with linear images. Give one kind")
+        if planes[0].kind and self.hdu is None:
+            reason = (
+                f"its header calls it a {planes[0].kind} map. If it is not, choose it with hdu="
+            )
+            raise BadImage(Flag.NOT_A_GALAXY, reason)
+        chosen = choose_bands(planes, self.bands)
+        if len(chosen) < len(planes) and not self.bands:
+            left = ", ".join(plane.band for plane in planes if plane not in chosen)
+            self.remarks.append(f"the bands {left} were not used. Choose one or three with bands=")
+        elif self.bands and not planes[0].linear and not planes[0].band:
+            self.remarks.append("bands= was not used, since a picture's colours are fixed")
+        return chosen
 
     def _stamp(self, request: Request) -> Stamp:
         planes = self._bands(request)
         middle = planes[len(planes) // 2]
-        window, centre = self._place(middle, request)
-        pixels = np.stack([aligned(plane, middle, window) for plane in planes])
-        if middle.linear:
-            pixels = np.stack([without_fill(band) for band in pixels])
-        else:
-            pixels = as_positive(pixels, centre)
-        if (mask := self._mask(request, middle, window)) is not None:
-            pixels[:, mask] = np.nan
-        weight = self._weight(request, middle, window)
-        if weight is not None:
-            pixels[:, weight <= 0] = np.nan
+        position = self._position(middle, request)
+        window, centre = self._window(middle, position)
+        linear = middle.linear or bool(self.linear)
+        scale = request.scale or middle.scale
+        bands, weight, psf = [], None, None
+        for plane in planes:
+            self.remarks += plane.remarks
+            maps = self._maps(request, plane)
+            band, weights = self._clean(plane, maps, middle, window, linear)
+            bands.append(band)
+            if plane is middle:
+                weight = weights
+                psf = next((psf_kernel(m, scale) for m in maps if m.kind == "psf"), None)
+        pixels = np.stack(bands) if linear else as_positive(np.stack(bands), centre)
         usable = [np.fmin.reduce(band, None) < np.fmax.reduce(band, None) for band in pixels]
         if not usable[len(usable) // 2]:
             raise BadImage(Flag.BLANK, "its pixels are all alike or all bad")
-        if middle.linear and not all(usable):  # a survey fills a band that it lacks with zeros
-            pixels = pixels[1:2]
-        psf = middle.psf if request.psf is None else self._companion(request.psf, middle)
-        kernel = None if psf is None else _kernel(psf)
-        scale = request.scale or pixel_scale(middle.header)
-        origin = window[1].start or 0, window[0].start or 0
-        bands = tuple(plane.band for plane in (planes if len(pixels) > 1 else [middle]))
-        named = str(middle.header.get("FILTER") or middle.header.get("BAND") or "")
-        positioned = bool(request.pixel or (request.sky and middle.wcs and request.sky()))
+        if linear and not all(usable):  # a survey fills a band that it lacks with zeros
+            self.remarks.append("a band is blank, so the middle one was used alone")
+            pixels, planes = pixels[1:2], [middle]
         return Stamp(
-            pixels, middle.linear, centre, scale, weight, kernel, origin, bands, named, positioned
+            pixels,
+            linear,
+            centre,
+            scale,
+            weight,
+            psf,
+            origin=(window[1].start or 0, window[0].start or 0),
+            bands=tuple(plane.band for plane in planes),
+            filter=str(middle.header.get("FILTER") or middle.header.get("BAND") or ""),
+            wavelength=microns(middle),
+            positioned=position is not None,
         )
 
-    def _mask(self, request: Request, image: Plane, window: Window) -> Array | None:
-        if request.mask is not None:
-            return aligned(self._companion(request.mask, image), image, window) != 0
-        if image.mask is None:
-            return None
-        # Pipelines also keep bit fields under this name, whose bits may mark good pixels.
-        mask = image.mask.floats(window)
-        return mask == 1 if mask.max() == 1 and mask.mean() < 0.5 else None
+    def _maps(self, request: Request, image: Plane) -> list[Plane]:
+        """Give a band's masks, errors and PSF: the table's, then those of its own file."""
+        maps = []
+        for kind, band, cell in sorted(request.maps, key=lambda each: not each[1]):
+            if band not in ("", image.band or band):
+                continue
+            is_array = isinstance(cell, np.ndarray)
+            if is_array:  # its rows are in the order of the image's, and what is masked is bad
+                cell = np.ma.filled(cell, kind in ("mask", "dq"))
+            planes = self._planes(cell, request, kind)
+            named = [plane for plane in planes if plane.band == image.band != ""]
+            plane = named[0] if named else planes[min(image.index, len(planes) - 1)]
+            if is_array and not image.linear:
+                plane = Plane.of(plane.read(WHOLE)[::-1])
+            # A file may know better than the column what kind of error it holds.
+            stated = plane.kind or (file_kind(Path(cell)) if isinstance(cell, str) else "")
+            if kind == "weight" and stated in ERROR_POWERS:
+                kind = stated
+            maps.append(replace(plane, kind=kind, companions=[]))
+        return maps + image.companions
 
-    def _weight(self, request: Request, image: Plane, window: Window) -> Array | None:
-        if request.weight is not None:
-            weights = self._companion(request.weight, image).as_weight()
-            return np.nan_to_num(aligned(weights, image, window))
-        weight = None if image.weight is None else image.weight.floats(window)
-        return weight if weight is not None and weight.any() else None  # not a placeholder
+    def _clean(
+        self, plane: Plane, maps: list[Plane], middle: Plane, window: Window, linear: bool
+    ) -> tuple[Array, Array | None]:
+        """Give a band on the middle one's pixels, with NaN wherever it is bad, and its weights."""
+        band, weight = aligned(plane, middle, window), None
+        if linear:
+            band = without_saturation(without_fill(band), plane)
+        for each in maps:
+            is_own = each in plane.companions
+            # A map without a WCS of its own is on its band's pixels.
+            header = each.header if each.is_celestial and not is_own else plane.header
+            if each.kind in ERROR_POWERS:
+                weights = aligned(replace(as_weight(each), header=header), middle, window)
+                if is_own and not weights.any():  # a placeholder
+                    continue
+                band[~(weights > 0)] = np.nan
+                weight = np.nan_to_num(weights) if weight is None else weight
+            elif each.kind != "psf":
+                mask = replace(as_mask(each, plane.band), header=header)
+                bad = aligned(mask, middle, window) != 0
+                if is_own and each.kind == "mask" and bad.mean() > 0.8 and marks_good(each):
+                    self.remarks.append("the mask is mostly 1, which was taken to mark good pixels")
+                    bad = ~bad
+                band[bad] = np.nan
+        return band, weight
 
-    def _companion(self, cell: Any, image: Plane) -> Plane:
-        """Give a mask, weight or PSF. An array has its rows in the order of the image's."""
-        if isinstance(cell, str | os.PathLike):
-            planes = self._planes(cell)
-            plane = planes[len(planes) // 2]
-            return next((other for other in planes if other.band == image.band != ""), plane)
-        values = np.ma.filled(cell, 0).astype(float)
-        planes = array_planes(values if image.linear else values[..., ::-1, :], measured=True)
-        return planes[len(planes) // 2]
+    def _position(self, plane: Plane, request: Request) -> Point | None:
+        """Give the galaxy's (x, y), or None if nothing places it."""
+        is_frame = max(plane.shape) > FRAME_SIDE
+        position, has_sky = request.pixel, False
+        if request.sky and plane.is_celestial and not request.pixel_is_mapped:
+            sky = request.sky()
+            position, has_sky = (plane.pixel_at(*sky) if sky else position), sky is not None
+            if position is None and is_frame:
+                raise ValueError("the row has no ra and dec at which to cut the frame")
+        if position is not None and not (has_sky or request.pixel_is_mapped):
+            if not (is_frame or plane.holds(*position)):
+                self.remarks.append("the row's x and y are off the cutout, whose middle was taken")
+                return None
+            if not (plane.linear or plane.header) and abs(2 * position[1] + 1 - plane.shape[0]) > 8:
+                raise ValueError(
+                    "a picture's y may count from the top or the bottom. Count it from the "
+                    "bottom, and name the columns, as in columns={'x': 'x', 'y': 'y'}"
+                )
+        if position is not None and not plane.holds(*position):
+            raise ValueError("the row's position is off the image")
+        return position
 
-    def _place(self, plane: Plane, request: Request) -> tuple[Window, tuple[float, float]]:
+    def _window(self, plane: Plane, position: Point | None) -> tuple[Window, Point]:
         """Give the part of the plane to take, and where the galaxy is in that part."""
         height, width = plane.shape
         if min(height, width) < LEAST_SIDE:
             raise BadImage(Flag.UNRESOLVED, f"it has only {width} x {height} pixels")
-        is_frame = max(height, width) > FRAME_SIDE
-        position = request.pixel
-        if position is None and request.sky and plane.wcs is not None:
-            if (sky := request.sky()) is not None:
-                position = pixel_at(plane.wcs, *sky)
-            elif is_frame:
-                raise ValueError("the row has no ra and dec at which to cut the frame")
         x, y = position or ((width - 1) / 2, (height - 1) / 2)
-        if not (-0.5 <= x < width - 0.5 and -0.5 <= y < height - 0.5):
-            raise ValueError("the row's position is off the image")
         if self.size:
             window = window_around(plane.shape, (x, y), self.size)
-        elif position and is_frame:
+        elif position and max(height, width) > FRAME_SIDE:
             window = galaxy_window(plane, position)
         else:
             check_size(height, width)
             return WHOLE, (x, y)
         return window, (x - window[1].start, y - window[0].start)
-
-
-def _kernel(plane: Plane) -> Array:
-    check_size(*plane.shape)
-    values = np.nan_to_num(plane.floats())
-    if not values.sum() > 0:
-        raise ValueError("its PSF has no flux")
-    return values / values.sum()

@@ -1,5 +1,6 @@
-"""JPEG and PNG files, and arrays."""
+"""Stretched pictures: decoding them, and telling them from linear images."""
 
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -7,78 +8,126 @@ import numpy as np
 
 from ...arrays import Array
 from ...flags import Flag
-from ...tables import unmask
-from .bands import has_bands_last
-from .plane import Plane
+from ...quiet import ignoring
+from .plane import Plane, Window
 from .stamp import MAX_SIDE, BadImage, check_size
 
-__all__ = ["PICTURE_SIGNATURES", "array_planes", "picture_planes"]
+__all__ = [
+    "PICTURE_SIGNATURES",
+    "as_positive",
+    "byte_factor",
+    "channel_planes",
+    "decode_picture",
+    "picture_planes",
+]
 
-PICTURE_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n")
+#: JPEG, PNG, and TIFF in both byte orders.
+PICTURE_SIGNATURES = (b"\xff\xd8\xff", b"\x89PNG\r\n\x1a\n", b"II*\0", b"MM\0*")
 
 
-def picture_planes(path: Path) -> list[Plane]:
-    """Decode a JPEG or PNG."""
+def decode_picture(path: Path, linear: bool | None) -> list[Plane]:
+    """Read a JPEG, PNG or TIFF. Only a TIFF of more than 8 bits is linear by default."""
     from PIL import Image, ImageOps
 
     try:
-        opened = Image.open(path, formats=("JPEG", "PNG"))
+        with ignoring(Image.DecompressionBombWarning):  # our own limit is lower
+            opened = Image.open(path, formats=("JPEG", "PNG", "TIFF"))
     except Image.DecompressionBombError:
         reason = f"it is far above the limit of {MAX_SIDE} x {MAX_SIDE} pixels. Shrink it"
         raise BadImage(Flag.OVERSIZED, reason) from None
     with opened as image:
         check_size(image.height, image.width)
+        is_tiff = image.format == "TIFF"
+        if is_tiff and getattr(image, "is_animated", False):
+            raise ValueError("it is a TIFF of several pages. Save each band in a file of its own")
         ImageOps.exif_transpose(image, in_place=True)
-        if image.mode.startswith("I"):  # 16-bit grey
-            return _from_channels([np.asarray(image) / np.float32(257)])
-        mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"
-        channels = (image if image.mode == mode else image.convert(mode)).split()
-        return _from_channels([np.asarray(channel) for channel in channels])
-
-
-def array_planes(cell: Any, measured: bool = False) -> list[Plane]:
-    """Take an array with its bands first or last. One of bytes is a picture, top row first.
-
-    ``measured`` says that it is no picture, whatever its values.
-    """
-    values, mask = unmask(cell)
-    if values.dtype.kind not in "biuf" or values.ndim not in (2, 3):
-        raise ValueError(
-            f"it is an array of {values.dtype} shaped {values.shape}. Give 2-D or 3-D numbers"
-        )
-    if values.ndim == 2:
-        values, mask = values[None], mask[None]
-    bands_last = has_bands_last(values.shape)
-    if bands_last:
-        values, mask = np.moveaxis(values, 2, 0), np.moveaxis(mask, 2, 0)
-    check_size(*values.shape[1:])
-    to_bytes = 1 if values.dtype == np.uint8 else _byte_factor(values, bands_last)
-    if mask.any():
-        values = np.where(mask, np.float32("nan"), values)
-    if to_bytes and not measured and len(values) <= 4:
-        return _from_channels(list(values * to_bytes))
-    return [Plane.of(band) for band in values]
-
-
-def _byte_factor(values: Array, bands_last: bool) -> int:
-    """Know a picture that was cast to floats, or divided by 255, by its 256 levels."""
-    if not values.size or not 0 <= values.min() <= values.max() <= 255:
-        return 0
-    factor = 255 if values.max() <= 1 else 1
-    if factor == 1 and not (bands_last and len(values) >= 3):  # they may well be counts
-        return 0
+        if image.mode[0] not in "IF":
+            mode = "RGBA" if image.has_transparency_data else "L" if image.mode == "L" else "RGB"
+            channels = (image if image.mode == mode else image.convert(mode)).split()
+            return picture_planes([np.asarray(channel) for channel in channels])
+        values = np.asarray(image)
+        factor = 1 / 257 if image.mode != "F" else 255 if values.max() <= 1 else 1
     scaled = values * np.float32(factor)
+    if linear is None:
+        linear = is_tiff and not _looks_stretched(scaled[None])
+    return [Plane.of(values[::-1])] if linear else picture_planes([scaled])
+
+
+def picture_planes(channels: list[Array]) -> list[Plane]:
+    """Take a picture's channels with the top row first. Grey saved as colour is one band."""
+    colours = 3 if len(channels) > 2 else 1
+    if all(np.array_equal(channels[0], other) for other in channels[1:colours]):
+        channels = [channels[0], *channels[colours:]]
+    return channel_planes([each[::-1].__getitem__ for each in channels], channels[0].shape, {})
+
+
+def channel_planes(
+    readers: Sequence[Callable[[Window], Array]], shape: Any, header: Any
+) -> list[Plane]:
+    """Take grey or red, green and blue, then perhaps alpha; give planes from blue to red."""
+    colours, masks = readers[: 3 if len(readers) > 2 else 1], []
+    if len(readers) > len(colours):
+        masks = [Plane(lambda window: readers[-1](window) == 0, shape, header=header, kind="dq")]
+    return [Plane(read, shape, False, header=header, companions=masks) for read in colours[::-1]]
+
+
+def byte_factor(bands: Array, linear: bool | None, bands_last: bool) -> tuple[float, list[str]]:
+    """Give the factor that makes a picture run to 255, or 0 for a linear image; and any remark."""
+    if linear or len(bands) > 4 or not bands.size:
+        return 0, []
+    if bands.dtype == np.uint8:
+        return 1, []
+    top = np.fmax.reduce(bands, None)
+    factor = 255 if top < 1.15 else 1 if top < 290 else 1 / 257  # resampling overshoots
+    if linear is False:
+        return factor, []
+    if factor < 1 or not -0.12 * top < np.fmin.reduce(bands, None):
+        return 0, []
+    scaled = np.nan_to_num(bands * np.float32(factor))
     levels = np.rint(scaled)
-    # Fluxes in tiny units are all near the level 0.
-    is_picture = np.abs(scaled - levels).max() < 1e-3 and len(np.unique(levels)) > 2
-    return factor if is_picture else 0
+    # Whole numbers may well be counts, unless they are laid out as only pictures are; and
+    # fluxes in tiny units are all near the level 0.
+    is_exact = (factor == 255 or (bands_last and len(bands) >= 3)) and levels.min() >= 0
+    if is_exact and np.abs(scaled - levels).max() < 1e-3 and len(np.unique(levels)) > 2:
+        return factor, []
+    if _looks_stretched(scaled[: 3 if len(bands) > 2 else 1]):
+        return factor, ["the numbers were taken for a stretched picture. If not, pass linear=True"]
+    return 0, []
 
 
-def _from_channels(channels: list[Array]) -> list[Plane]:
-    """Take grey or red, green and blue, then perhaps alpha."""
-    alpha = channels.pop() if len(channels) in (2, 4) else None
-    if all(np.array_equal(channels[0], other) for other in channels[1:]):
-        channels = channels[:1]
-    if alpha is not None and not alpha.all():
-        channels = [np.where(alpha == 0, np.float32("nan"), channel) for channel in channels]
-    return [Plane.of(channel[::-1], linear=False) for channel in reversed(channels)]
+def _looks_stretched(bands: Array) -> bool:
+    """Whether bands that may run from 0 to 255 are a picture, going by how they fill that range.
+
+    The mean level above the sky is over 2.8% of the peak in 98% of the pictures of each of five
+    SDSS and Legacy Surveys samples, and about 0.5% in a typical linear SDSS stamp.
+    """
+    if not (50 < bands.max() < 290 and bands.min() > -30 and min(bands.shape[1:]) > 8):
+        return False
+    grey = bands.mean(axis=0, dtype=float)
+    sky, peak = np.quantile(grey, [0.16, 1])
+    steps = np.diff(grey)
+    is_noisy = np.mean(steps[:, 1:] * steps[:, :-1] < 0) > 0.02  # a model's turns are few
+    if not (is_noisy and -0.01 * peak < sky < 0.3 * peak and np.mean(bands < -1) < 0.05):
+        return False
+    level = np.maximum(grey - sky, 0) / (peak - sky)
+    if level.mean() > 0.08:
+        return True
+    if bands.max() == 255 and np.count_nonzero(bands == 255) <= len(bands):
+        return False  # it was divided by its peak
+    # A stretch damps the noise where the galaxy is bright; counting photons raises it.
+    noise, inner = np.abs(np.diff(np.diff(grey, 4, axis=0), 4)), level[2:-2, 2:-2]
+    bright, faint = noise[inner >= inner.max() / 2], noise[inner <= np.median(inner)]
+    is_damped = np.median(bright) < 1.5 * np.median(faint)
+    return bool(level.mean() > 0.025 and (is_damped or len(bands) > 1))
+
+
+def as_positive(pixels: Array, centre: tuple[float, float]) -> Array:
+    """Invert a picture that shows a dark galaxy on a light sky."""
+    band = pixels[len(pixels) // 2]
+    if not np.mean(band[::4, ::4] > 127) > 0.5:
+        return pixels
+    rows, columns = np.ogrid[: band.shape[0], : band.shape[1]]
+    reach = np.hypot(columns - centre[0], rows - centre[1]) / min(band.shape)
+    # Against its near surroundings, since a positive may have a wide white margin.
+    core, around = (band[(reach < limit) & np.isfinite(band)] for limit in (0.08, 0.25))
+    return 255 - pixels if core.size and core.mean() < around.mean() else pixels

@@ -40,6 +40,8 @@ class Stamp:
         The name of each plane's band, such as ``"r"`` or ``"f814w"``; ``""`` where unknown.
     filter
         The middle band's filter as its header spells it, or ``""``.
+    wavelength
+        Its rough wavelength in microns, if known.
     positioned
         Whether ``centre`` comes from the row's position. If not, it is the image's middle.
     """
@@ -53,6 +55,7 @@ class Stamp:
     origin: tuple[int, int] = (0, 0)
     bands: tuple[str, ...] = ()
     filter: str = ""
+    wavelength: float | None = None
     positioned: bool = False
 
 

@@ -1,0 +1,197 @@
+"""The images in a FITS file."""
+
+import functools
+import itertools
+import math
+import re
+from collections.abc import Iterator, Sequence
+from io import BufferedReader, BytesIO
+from typing import IO, Any
+
+import numpy as np
+from astropy.io import fits
+from astropy.utils.exceptions import AstropyWarning
+
+from ...arrays import Array
+from ...flags import Flag
+from ...quiet import ignoring
+from .bands import band_name, has_bands_last
+from .pictures import channel_planes
+from .plane import Plane, Window
+from .quality import KINDS, kind_named
+from .stamp import MAX_PIXELS, BadImage, check_size
+
+__all__ = ["Chips", "Hdu", "fits_chips", "header_kind", "headers", "unpack"]
+
+Hdu = int | str | None
+#: The planes of each image in a file, by its HDU's position.
+Chips = dict[int, list[Plane]]
+
+#: A gzip or bzip2 file cannot be memory-mapped, so it is unpacked whole, up to this size.
+_MAX_UNPACKED = 2**30
+_MAX_PLANES = 10_000
+_BLOCK, _MAX_HEADER_BLOCKS = 2880, 2000
+_NOT_SCIENCE = "|".join(KINDS.values()) + (
+    "|ctx|con|exp|expmap|nexp|sky|bkg|background|model|residual|area|samp|time|d2imarr|wcsdvarr"
+)
+
+
+def headers(file: IO[bytes], copy: IO[bytes] | None = None) -> Iterator[fits.Header]:
+    """Give each header before passing over its data. All that is read is written to ``copy``."""
+    file.seek(0)
+    while (blocks := [file.read(_BLOCK)])[0].startswith((b"SIMPLE", b"XTENSION")):
+        while b"END     " not in (blocks[-1][at : at + 8] for at in range(0, _BLOCK, 80)):
+            if len(blocks[-1]) < _BLOCK or len(blocks) > _MAX_HEADER_BLOCKS:
+                raise ValueError("it is cut short or damaged. Fetch it again")
+            blocks.append(file.read(_BLOCK))
+        with ignoring(AstropyWarning):
+            header = fits.Header.fromstring(b"".join(blocks))
+            size = max(header.data_size_padded, 0)
+        yield header
+        if file.tell() + size > _MAX_UNPACKED and not isinstance(file, BufferedReader):
+            raise BadImage(Flag.OVERSIZED, "it unpacks to over 1 GiB. Unpack it first")
+        if copy is None:
+            file.seek(size, 1)
+        else:
+            copy.writelines(blocks)
+            copy.writelines(file.read(min(size - at, 2**20)) for at in range(0, size, 2**20))
+
+
+def unpack(file: IO[bytes], whole: bool) -> BytesIO:
+    """Unpack as much as the headers declare. ``whole`` says that no stamp will be cut."""
+    content = BytesIO()
+    for header in headers(file, content):
+        if whole and not content.tell():
+            check_size(header.get("NAXIS2", 0), header.get("NAXIS1", 0))
+    content.seek(0)
+    return content
+
+
+def header_kind(header: fits.Header) -> str:
+    """Give the kind of map that a header calls its image, or ""."""
+    # CCDData and ESO's files name any error alike, and state its kind in another card.
+    stated = " ".join(str(header.get(key, "")) for key in ("UTYPE", "HDUCLAS3", "ERRTYPE"))
+    return (named := kind_named(_names(header))) and (kind_named(stated) or named)
+
+
+def fits_chips(hdus: Sequence[Any], choice: Hdu, kind: str = "") -> Chips:
+    """Give the chosen HDU, or else the maps of a ``kind``, or else the science images.
+
+    Images that each name another filter are the bands of one chip.
+    """
+    images = {at: hdu for at, hdu in enumerate(hdus) if _is_image(hdu)}
+    if not images:
+        raise ValueError("it holds no image")
+    science = [at for at, hdu in images.items() if not _is_named(hdu, _NOT_SCIENCE)]
+    labelled = [at for at in science if _is_named(images[at], "sci|science|image")]
+    bands = {_band(images[at].header) for at in science} - {""}
+    wanted = [at for at, hdu in images.items() if kind and header_kind(hdu.header) == kind]
+    if choice is not None:
+        wanted = [at for at, hdu in images.items() if str(choice).upper() in (str(at), hdu.name)]
+        if not wanted:
+            found = ", ".join(f"{at} ({hdu.name or 'unnamed'})" for at, hdu in images.items())
+            raise ValueError(f"it has no image in HDU {choice!r}. Its images: {found}")
+    elif not wanted and len(bands) == len(science) > 1:
+        return {science[0]: [p for at in science for p in _with_maps(hdus, images, at, science)]}
+    chosen = wanted or labelled or science or list(images)[:1]
+    return {at: _with_maps(hdus, images, at, science) for at in chosen}
+
+
+def _with_maps(
+    hdus: Sequence[Any], images: dict[int, Any], at: int, science: list[int]
+) -> list[Plane]:
+    """Give an HDU's planes, each with the masks, errors and PSF that belong to it."""
+    hdu, primary = images[at], hdus[0].header
+    planes = _planes(hdu, primary)
+    for other in _maps_of(images, at, science) if at in science else []:
+        if (kind := header_kind(other.header)) in ("", "segmentation"):
+            continue
+        maps = _planes(other, None if kind == "psf" else primary)
+        if len(maps) in (1, len(planes)) and (kind == "psf" or maps[0].shape == planes[0].shape):
+            for plane, part in zip(planes, itertools.cycle(maps)):
+                plane.companions.append(part)
+        else:
+            for plane in planes:
+                plane.remarks.append(f"the {other.name} HDU has another shape, and was not used")
+    return planes
+
+
+def _maps_of(images: dict[int, Any], at: int, science: list[int]) -> list[Any]:
+    """Pair maps with a science image by band, or by version, or else by following it."""
+    others = {index: hdu for index, hdu in images.items() if index not in science}
+    for key in (lambda hdu: _band(hdu.header), lambda hdu: hdu.header.get("EXTVER")):
+        keys = {key(images[index]) for index in science}
+        if len(keys) == len(science) and all(keys) and keys >= set(map(key, others.values())):
+            return [hdu for hdu in others.values() if key(hdu) == key(images[at])]
+    end = min((index for index in science if index > at), default=math.inf)
+    return [hdu for index, hdu in others.items() if at < index < end or len(science) == 1]
+
+
+def _planes(hdu: Any, primary: fits.Header | None) -> list[Plane]:
+    header, shape, kind = hdu.header, hdu.shape, header_kind(hdu.header)
+    # Tiles are decompressed only where they are read, and anything else is memory-mapped.
+    is_tiled = isinstance(hdu, fits.CompImageHDU)
+    if is_tiled and math.prod(hdu.tile_shape) > 4 * MAX_PIXELS:
+        raise BadImage(Flag.OVERSIZED, "its compressed tiles are too large. Unpack it first")
+    data = hdu.section if is_tiled else hdu.data
+    if has_bands_last(shape):
+        check_size(*shape[:2])
+        data = np.moveaxis(hdu.data, 2, 0)
+        shape = data.shape
+    if (count := math.prod(shape[:-2])) > _MAX_PLANES:
+        raise BadImage(Flag.OVERSIZED, f"it has over {_MAX_PLANES:,} planes. Give its bands")
+    scaling = header.get("BSCALE", 1), header.get("BZERO", 0), header.get("BLANK")
+    names = [_band(header)] if count == 1 and _band(header) else _plane_names(header, count)
+    if primary and header is not primary:  # the pixel scale may be in the primary header alone
+        header = header.copy()
+        header.extend([card for card in primary.cards if card.keyword != "BSOFTEN"], unique=True)
+    linear = header["BITPIX"] != 8 or scaling[:2] != (1, 0) or bool(kind)
+    readers = [functools.partial(_read, data, index, *scaling) for index in np.ndindex(shape[:-2])]
+    if not linear and not any(names) and 1 < count <= 4:  # red, green, blue and perhaps alpha
+        return channel_planes(readers, shape[-2:], header)
+    return [
+        Plane(read, shape[-2:], linear, name, header, kind)
+        for read, name in zip(readers, names, strict=True)
+    ]
+
+
+def _plane_names(header: fits.Header, count: int) -> list[str]:
+    """Take a card for each plane, counted from 0 or 1, or else one that lists them."""
+    for key, first in itertools.product(("BAND", "FILTER"), (0, 1)):
+        names = [band_name(header.get(f"{key}{first + index}", "")) for index in range(count)]
+        if all(names):
+            return names
+    text = str(header.get("BANDS", header.get("FILTERS", ""))).lower()
+    for listed in re.findall("[a-z]", text), re.findall(r"\w+", text):
+        if len(listed) == count:
+            return listed
+    return [""] * count
+
+
+def _read(
+    data: Any, index: tuple[int, ...], scale: float, zero: float, blank: int | None, window: Window
+) -> Array:
+    stored = np.asarray(data[(*index, *window)])
+    values = stored if (scale, zero) == (1, 0) else stored * float(scale) + float(zero)
+    if blank is not None and stored.dtype.kind in "iu":
+        return np.where(stored == blank, np.nan, values)
+    return values
+
+
+def _is_image(hdu: Any) -> bool:
+    return bool(hdu.is_image) and sum(length > 1 for length in hdu.shape) >= 2
+
+
+def _band(header: fits.Header) -> str:
+    keys = ("FILTER", "BAND", "FPA.FILTER", "EXTNAME")
+    return band_name(next(filter(None, map(header.get, keys)), ""))
+
+
+def _names(header: fits.Header) -> str:
+    return " ".join(
+        str(header.get(key, "")) for key in ("EXTNAME", "EXTTYPE", "IMAGETYP", "IMTYPE")
+    )
+
+
+def _is_named(hdu: Any, pattern: str) -> bool:
+    return bool(re.search(f"(?<![a-z])({pattern})(?![a-z])", _names(hdu.header).lower()))

@@ -165,7 +165,7 @@ def _candidates(columns: Columns) -> list[tuple[str, tuple[str, ...]]]:
     plain = {name: fold_name(re.sub(r"\s*[(\[].*", "", name)) for name in table.colnames}
     stems = {_UNIT_WORD.sub("", text).rstrip("_"): name for name, text in reversed(plain.items())}
     for frame, longitude, latitudes in _WORDS:
-        found = []
+        found: list[tuple[str, tuple[str, ...]]] = []
         for stem, name in reversed(stems.items()):
             for word in re.finditer(longitude, stem):
                 before, after = stem[: word.start()], stem[word.end() :]
@@ -176,8 +176,8 @@ def _candidates(columns: Columns) -> list[tuple[str, tuple[str, ...]]]:
                     found.append((_frame(name, frame), (name, partner)))
         if found := [each for each in found if _may_be_angles(columns, each[1])]:
             return [each for each in found if each[0] == "icrs"] or found
-    texts = (name for name in table.colnames if fold_name(name) in _IN_ONE)
-    return [("icrs", (name,)) for name in texts if table[name].dtype.kind in "OSUT"][:1]
+    texts = [n for n in table.colnames if fold_name(n) in _IN_ONE and table[n].dtype.kind in "OSUT"]
+    return [("icrs", (name,)) for name in texts[:1]]
 
 
 def _frame(name: str, frame: str = "icrs") -> str:

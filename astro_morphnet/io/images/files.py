@@ -12,7 +12,7 @@ from astropy.utils.exceptions import AstropyWarning
 
 from ...quiet import ignoring
 from ...tables import unmask
-from ..content import FITS_SIGNATURE, open_unpacked
+from ..files import FITS_SIGNATURE, open_unpacked
 from .bands import band_name, has_bands_last
 from .fits import Chips, Hdu, fits_chips, unpack
 from .pictures import (

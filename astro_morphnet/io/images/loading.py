@@ -11,7 +11,7 @@ import numpy as np
 from ...arrays import Array
 from ...errors import ColumnError
 from ...flags import Flag
-from ..failures import cause_of
+from ..files import cause_of
 from .bands import Bands, choose_bands, microns, wavelength
 from .cutting import FRAME_SIDE, aligned, galaxy_window, window_around
 from .files import array_planes, file_chips, object_chips

@@ -104,14 +104,16 @@ def _looks_stretched(bands: Array) -> bool:
     if not (50 < bands.max() < 290 and bands.min() > -30 and min(bands.shape[1:]) > 8):
         return False
     grey = bands.mean(axis=0, dtype=float)
-    sky, peak = np.quantile(grey, [0.16, 1])
+    if not (has_data := np.abs(grey) > 1e-3).any():  # zeros may be padding
+        return False
+    sky, peak = np.quantile(grey[has_data], [0.16, 1])
     steps = np.diff(grey)
     is_noisy = np.mean(steps[:, 1:] * steps[:, :-1] < 0) > 0.02  # a model's turns are few
     if not (is_noisy and -0.01 * peak < sky < 0.3 * peak and np.mean(bands < -1) < 0.05):
         return False
     level = np.maximum(grey - sky, 0) / (peak - sky)
     if level.mean() > 0.08:
-        return True
+        return bool(level.mean() < 0.3)  # beyond which there is no galaxy, but noise
     if bands.max() == 255 and np.count_nonzero(bands == 255) <= len(bands):
         return False  # it was divided by its peak
     # A stretch damps the noise where the galaxy is bright; counting photons raises it.

@@ -79,7 +79,9 @@ class Plane:
     def number(self, *keys: str) -> float | None:
         """Give the first of these cards that holds a positive number."""
         values = (self.header.get(key) for key in keys)
-        return next((v for v in values if type(v) in (int, float) and v > 0), None)
+        return next(
+            (v for v in values if isinstance(v, int | float) and v is not True and v > 0), None
+        )
 
     def holds(self, x: float, y: float) -> bool:
         return -0.5 <= x < self.shape[1] - 0.5 and -0.5 <= y < self.shape[0] - 0.5

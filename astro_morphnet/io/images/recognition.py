@@ -7,7 +7,7 @@ from pathlib import Path
 
 from astropy.io import fits
 
-from ..content import FITS_SIGNATURE, open_unpacked
+from ..files import FITS_SIGNATURE, open_unpacked
 from .bands import BAND
 from .fits import header_kind, headers
 from .pictures import PICTURE_SIGNATURES
@@ -23,7 +23,7 @@ __all__ = [
     "is_image_file",
 ]
 
-IMAGE_NAME = re.compile(r"\.(fits?|fts|fz|jpe?g|png|tiff?|npy)(\.gz|\.bz2)?\s*$", re.IGNORECASE)
+IMAGE_NAME = re.compile(r"\.(fits?|fts|fz|jpe?g|png|tiff?|npy)(\.gz|\.bz2|\.xz)?\s*$", re.IGNORECASE)
 #: The lower-case names of the columns that hold images, and of those that hold their maps.
 IMAGE_COLUMN = re.compile(f"image(?:_(?P<band>{BAND}))?")
 COMPANION_COLUMN = re.compile(

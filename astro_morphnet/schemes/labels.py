@@ -248,10 +248,11 @@ def _types(labels: _Labels, onto: Scheme, name: str, stated: SchemeLike) -> Arra
 def _can_be_t(numbers: Array, name: str) -> bool:
     """Tell T from class codes, vote fractions and measurements, by range, steps and name."""
     low, high = np.quantile(numbers, [0.005, 0.995], method="nearest")
-    if -1 <= low <= 1 and high <= 6:
+    negative = low < 0 and np.any((numbers < 0) & (numbers != -1))
+    if not negative and low <= 1 and high <= 6:
         # Codes count up from 0 or 1, with -1 for "unknown". Shimasaku's are even called T.
         return False
-    if _NAMED_T.search(name) or (low <= -1.5 and high >= 4.5):
+    if _NAMED_T.search(name) or (negative and high >= 3.5):
         return True
     # What is left is one end of the sequence, or a measurement, which does not come in steps.
     if not np.allclose(numbers * 10, np.round(numbers * 10), atol=1e-3):

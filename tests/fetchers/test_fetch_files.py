@@ -11,6 +11,7 @@ from astropy.io import fits
 from astropy.table import MaskedColumn, Table
 from astroquery.hips2fits import hips2fitsClass
 from astroquery.sdss import SDSSClass
+from PIL import Image
 
 import astro_morphnet as morphnet
 from astro_morphnet.errors import FetchError
@@ -189,7 +190,7 @@ def test_a_blank_band_does_not_cost_the_others(fetch, server, places, blank):
             found = fetch("cutouts", places[:1], survey="legacy")
     path = found["image"][0]
     assert (fits.getdata(path).shape, fits.getval(path, "BANDS")) == ((2, 256, 256), "gz")
-    assert not morphnet.classify(found)["morph_flags"][0] & MASKING
+    assert not morphnet.classify(found, bands="g")["morph_flags"][0] & MASKING
 
 
 def as_colour(image):
@@ -207,3 +208,6 @@ def test_a_colour_survey_keeps_its_colours(fetch, server):
     np.testing.assert_array_equal(
         cube, fits.getdata(BytesIO(server.answer(server.requests[0]).body))
     )
+    Image.fromarray(np.moveaxis(cube[:3, ::-1], 0, -1)).save("picture.png")
+    typed = morphnet.classify(Table({"image": [found["image"][0], "picture.png"]}))
+    assert typed["t_type"][0] == pytest.approx(typed["t_type"][1], abs=0.05)

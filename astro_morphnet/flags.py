@@ -1,13 +1,18 @@
 """The bits of the ``morph_flags`` column."""
 
 import enum
-from typing import Any
 
 __all__ = ["MASKING", "MEANINGS", "UNUSABLE", "Flag"]
 
 
 class Flag(enum.IntFlag):
-    """Why a type needs care, or why there is none. ``Flag(int(value))`` decodes a value."""
+    """Why a type needs care, or why there is none. ``Flag(int(value))`` decodes a value.
+
+    Examples
+    --------
+    >>> morphnet.Flag(72)
+    <Flag.OUT_OF_RANGE|ASSUMED_EXTINCTION: 72>
+    """
 
     TOO_FEW_INPUTS = 1
     NOT_A_GALAXY = 2
@@ -36,22 +41,10 @@ class Flag(enum.IntFlag):
     OFF_CENTRE = 1 << 24
     UNFAMILIAR = 1 << 25
 
-    # A Flag can be iterated over, so pandas would take it for a list. This makes pandas defer.
-    __pandas_priority__ = 5000
-
-    def __rand__(self, other: Any) -> Any:
-        return self & other if isinstance(other, int) else other & int(self)
-
-    def __ror__(self, other: Any) -> Any:
-        return self | other if isinstance(other, int) else other | int(self)
-
-    def __eq__(self, other: Any) -> Any:
-        return other == int(self)
-
-    def __ne__(self, other: Any) -> Any:
-        return other != int(self)
-
-    __hash__ = int.__hash__
+    @property
+    def ndim(self) -> int:
+        """0, so that pandas takes a Flag for a number although it can be iterated over."""
+        return 0
 
 
 #: A row with any of these gets no type.
@@ -75,7 +68,7 @@ MEANINGS = {
     Flag.FAR_OUT_OF_RANGE: "untyped: far outside the model's range",
     Flag.OUT_OF_RANGE: "just outside the model's range; error widened",
     Flag.MISSING_INPUT: "a value is blank or a sentinel",
-    Flag.ASSUMED_PHOTOMETRY: "taken as SDSS model magnitudes; see photometry=",
+    Flag.ASSUMED_PHOTOMETRY: "the names do not say whose magnitudes these are; see photometry=",
     Flag.ASSUMED_EXTINCTION: "no Galactic extinction given; see dereddened=",
     Flag.UNREADABLE: "untyped: the image or spectrum is missing or damaged",
     Flag.OVERSIZED: "untyped: the image or spectrum is above the size limit",

@@ -234,3 +234,23 @@ def test_astropys_redshift_unit_is_a_redshift(galaxies):
 def test_a_word_is_not_split_to_match_an_alias(galaxies):
     galaxies["imager"] = "MegaCam"
     assert morphnet.classify(galaxies).meta["MNMODEL"] == "catalogue"
+
+
+def test_predict_gives_the_result_columns_alone(galaxies):
+    typed, model = morphnet.classify(galaxies), morphnet.load_model("catalogue")
+    for data in galaxies, galaxies.to_pandas():
+        results = model.predict(data)
+        assert results.colnames == typed.colnames[len(galaxies.colnames) :]
+        assert results.pformat(-1, -1) == typed[results.colnames].pformat(-1, -1)
+
+
+def test_flags_work_on_a_pandas_series():
+    import pandas as pd
+
+    flags = pd.Series([0, 8, 24], dtype="int32")
+    assert (flags & Flag.OUT_OF_RANGE).tolist() == [0, 8, 8]
+    assert (Flag.OUT_OF_RANGE & flags).tolist() == [0, 8, 8]
+    assert (flags | Flag.OUT_OF_RANGE).tolist() == [8, 8, 24]
+    assert (flags == Flag.OUT_OF_RANGE).tolist() == [False, True, False]
+    assert (flags != Flag.OUT_OF_RANGE).tolist() == [True, False, True]
+    assert 24 & Flag.OUT_OF_RANGE is Flag.OUT_OF_RANGE

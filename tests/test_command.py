@@ -1,6 +1,8 @@
 import json
+import shlex
 import subprocess
 import sys
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ from astropy.io import fits
 
 import astro_morphnet as morphnet
 from astro_morphnet.cli import main
+from astro_morphnet.cli.messages import in_command_syntax
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "simulated_galaxies.csv"
 
@@ -42,13 +45,103 @@ def test_the_readme_example(tmp_path):
     np.testing.assert_allclose(morphnet.read(tmp_path / "t.fits")["t_type"], expected, atol=1e-4)
 
 
-def test_nothing_is_overwritten_without_leave(run):
-    assert "--overwrite" in run("classify in.csv -o in.csv", 1).err
-    assert Path("in.csv").read_bytes() == EXAMPLE.read_bytes()
-    assert run("classify in.csv -o in.csv --overwrite -q").out == ""
-    assert "--prefix" in run("classify in.csv", 1).err
-    run("classify in.csv -o both.ecsv --prefix s_ -m structure")
+def test_replacing_a_file_and_replacing_a_column_each_need_consent(run):
+    run("classify in.csv -o typed.csv")
+    assert "--overwrite" in run("classify in.csv -o typed.csv", 1).err
+    assert run("classify in.csv -o typed.csv --overwrite -q").out == ""
+    run("classify typed.csv -o both.ecsv --prefix s_ -m structure")
     assert {"t_type", "s_t_type"} <= set(morphnet.read("both.ecsv").colnames)
+
+
+@pytest.mark.parametrize("more", ["-o out.csv", "-o out.csv --report r.json", "-o folder/"])
+def test_overwrite_deletes_no_column(run, more):
+    table = morphnet.read("in.csv")
+    table["T_TYPE"] = table["T_simulated"]
+    morphnet.write(table, "own.csv")
+    error = run(f"classify own.csv {more} --overwrite", 1).err
+    assert "T_TYPE" in error and "--prefix nn_" in error and "(--overwrite-columns)" in error
+    run(f"classify own.csv {more} --overwrite --overwrite-columns")
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "classify in.csv -o in.csv",
+        "classify in.csv -o link.csv",
+        "classify in.csv -o in.csv --report r.json",
+        "extract in.csv -o ./in.csv",
+        "train in.csv -l T_simulated -o in.csv",
+        "fractions in.csv -o in.csv",
+        "recalibrate in.csv -l T_simulated -m m.npz -o m.npz",
+        "report in.csv --kind terminal -o in.csv",
+    ],
+)
+def test_an_output_never_replaces_an_input(run, line):
+    Path("link.csv").symlink_to("in.csv")
+    morphnet.load_model("structure").save("m.npz")
+    model = Path("m.npz").read_bytes()
+    assert "input" in run(f"{line} --overwrite", 1).err
+    assert (Path("in.csv").read_bytes(), Path("m.npz").read_bytes()) == (
+        EXAMPLE.read_bytes(),
+        model,
+    )
+
+
+@pytest.mark.parametrize(
+    ("python", "command"),
+    [
+        ("as in columns={'r50': 'my radius'}.", "as in --column 'r50=my radius'."),
+        ("pass dereddened=True, or size=64", "pass --dereddened, or --option size=64"),
+        ("scheme={0: -5, 1: 'S0'} or scheme=['E', 'S']", "--scheme 0=-5,1=S0 or --scheme E,S"),
+        ("cannot read data/z=3/a.csv", "cannot read data/z=3/a.csv"),
+    ],
+)
+def test_cures_are_given_in_the_commands_syntax(python, command):
+    flags = {"--column", "--dereddened", "--scheme", "--option"}
+    assert in_command_syntax(python, flags) == command
+
+
+def test_bins_may_start_below_zero(run):
+    run("classify in.csv -o typed.fits")
+    run("fractions typed.fits --by T_simulated --bins -2,0,1 -o f.ecsv")
+    assert sorted(set(morphnet.read("f.ecsv")["T_simulated_min"])) == [-2, 0]
+
+
+@pytest.mark.parametrize("line", ["classify in.csv", "report catalogue", "evaluate in.csv -l T"])
+@pytest.mark.parametrize("name", ["output", "path", "result", "self"])
+def test_an_option_that_names_an_argument_is_an_error(run, line, name):
+    error = run(f"{line} --option {name}=x", 1).err
+    assert error.startswith("morphnet: error") and "fault in morphnet" not in error
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text[:50],
+        lambda text: "[1]",
+        lambda text: text.replace('"notes":[', '"notes":[1,'),
+        lambda text: text.replace('"prior":{"E":', '"prior":{"E":"a","e":'),
+        lambda text: text.replace('"inputs"', '"input"'),
+        lambda text: text.replace('"shares":[', '"shares":[[1],'),
+    ],
+)
+def test_an_edited_record_is_passed_over(run, edit):
+    typed = morphnet.classify("in.csv")
+    typed.meta["MNRECORD"] = edit(typed.meta["MNRECORD"])
+    morphnet.write(typed, "typed.ecsv")
+    with warnings.catch_warnings(action="default"):
+        for line in "report", "fractions", "classify --prefix b_":
+            assert "MNRECORD has been edited" in run(f"{line} typed.ecsv").err
+
+
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
+@pytest.mark.parametrize(("redirect", "code"), [("> /dev/full", 1), (">&-", 0)])
+def test_a_full_or_closed_stdout_gives_no_traceback(tmp_path, redirect, code):
+    words = [sys.executable, "-m", "astro_morphnet", "classify", EXAMPLE, "-o", tmp_path / "t.csv"]
+    line = f"{shlex.join(map(str, words))} {redirect}"
+    done = subprocess.run(line, shell=True, stderr=subprocess.PIPE, text=True)
+    assert (done.returncode, len(done.stderr.splitlines())) == (code, code)
+    assert len(morphnet.read(tmp_path / "t.csv")) == 500
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import pickle
 import zipfile
@@ -5,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import recorded
 from simulate import simulate
 
 import astro_morphnet as morphnet
@@ -112,3 +114,34 @@ def test_every_built_in_back_end_has_such_a_file():
     offered = morphnet.plugins().iterrows("kind", "package", "name")
     built_in = {name for *origin, name in offered if origin == ["backend", "astro-morphnet"]}
     assert built_in <= RELEASED.keys()
+
+
+@pytest.mark.parametrize("kind", ["catalogue", "structure", "image", "spectrum"])
+def test_the_first_shipped_models_give_what_they_gave(kind):
+    expected = json.loads((DATA / "format_1_shipped.json").read_text())[kind]
+    model = "spectrum" if kind == "spectrum" else DATA / f"format_1_shipped_{kind}.npz"
+    typed = morphnet.classify(recorded.inputs(kind), model)
+    for name in recorded.COLUMNS:
+        assert np.asarray(typed[name]) == pytest.approx(expected[name], abs=2e-3, nan_ok=True)
+
+
+def test_a_format_1_file_is_whole_after_saving_again(tmp_path):
+    old = morphnet.load_model(DATA / "format_1_linear.npz")
+    assert old.inputs.versions == dict.fromkeys(old.inputs.extractors, 1)
+    assert len(old.calibration.missing_variance) == len(old.features)
+    old.save(tmp_path / "m.npz")
+    table = with_stamps()
+    table["modelMag_u"][::2] = -9999
+    new = morphnet.load_model(tmp_path / "m.npz")
+    assert str(new.card) == str(old.card)  # scores may be NaN
+    assert list(new.predict(table)["t_type_err"]) == list(old.predict(table)["t_type_err"])
+
+
+def test_too_much_json_is_refused_before_it_is_parsed(tmp_path):
+    content = np.full(storage.MAX_JSON_BYTES, ord("["), np.uint8)
+    np.savez_compressed(tmp_path / "m.npz", json=content)
+    with pytest.raises(morphnet.ModelFileError, match="32 MiB may be JSON"):
+        morphnet.load_model(tmp_path / "m.npz")
+    model = morphnet.load_model("structure")
+    with pytest.raises(morphnet.WriteError, match="32 MiB may be JSON"):
+        dataclasses.replace(model, card={"text": "x" * len(content)}).save(tmp_path / "n.npz")

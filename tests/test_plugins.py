@@ -5,9 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from astropy.table import Table
+from simulate import simulate
+from simulate_images import sersic
 
 import astro_morphnet as morphnet
-from astro_morphnet.plugin import hooks, registry
+from astro_morphnet.cli import main
+from astro_morphnet.plugin import Features, hooks, registry
 
 GOOD = """
 import numpy as np
@@ -46,6 +50,49 @@ def morphnet_fetchers():
 def morphnet_reports():
     return {"count": lambda result, output, overwrite: print(len(result))}
 """
+IMAGES = """
+from pathlib import Path
+import numpy as np
+from astro_morphnet.plugin import Backend, Extractor, Features, ImageSource, NamedModel, Output
+from astro_morphnet.plugin import hookimpl
+
+class Peak(Extractor):
+    features = {"peak": "The brightest pixel's share of the light"}
+    version = 2
+    def extract(self, columns):
+        source = ImageSource(columns)
+        peaks, flags, notes = source.measure(lambda s: s.pixels.max() / s.pixels.sum())
+        values = {"peak": np.log([np.nan if peak is None else peak for peak in peaks])}
+        return Features(values, flags, {"peak": source.sources}, notes)
+
+class Lines(Backend):
+    keywords = ("groups", "extra_labels")
+    descriptions = {"bulge": "The bulge's share of the light"}
+    def fit(self, x, y, *, weights, seed, progress, groups=None, extra_labels=None):
+        assert groups["peak"].extractor == "peak"
+        self.lines = np.polyfit(x[:, 0], np.transpose([y, extra_labels["bulge"]]), 1)
+    def predict(self, x):
+        return np.polyval(self.lines[:, 0], x[:, 0])
+    def run(self, x):
+        return Output(self.predict(x), {"bulge": np.polyval(self.lines[:, 1], x[:, 0])})
+    def get_state(self):
+        return {"lines": self.lines}
+    @classmethod
+    def from_state(cls, state):
+        self = cls()
+        self.lines = state["lines"]
+        return self
+
+@hookimpl
+def morphnet_extractors():
+    return {"peak": Peak()}
+@hookimpl
+def morphnet_backends():
+    return {"lines": Lines}
+@hookimpl
+def morphnet_models():
+    return {"plates": NamedModel(Path(__file__).with_name("plates.npz"), priority=40)}
+"""
 HOOK = "from astro_morphnet.plugin import hookimpl\n@hookimpl\ndef morphnet_backends():\n    "
 
 
@@ -64,10 +111,15 @@ def install(tmp_path, monkeypatch):
     registry.entries.cache_clear()
 
 
-def test_all_four_hooks(install, galaxies, tmp_path, capsys, monkeypatch):
+def test_plugins_that_inherit_nothing(install, galaxies, tmp_path, capsys, monkeypatch):
     install("good", GOOD)
     listed = morphnet.plugins()
-    assert set(listed[listed["package"] == "good-package"]["kind"]) == set(registry.KINDS)
+    assert set(listed[listed["package"] == "good-package"]["kind"]) == {
+        "fetcher",
+        "extractor",
+        "backend",
+        "report",
+    }
     assert list(morphnet.fetch("echo", ["M31"], times=2)["name"]) == ["M31", "M31"]
     morphnet.train(galaxies, "T_simulated", features="compact", backend="slope").save(
         tmp_path / "m.npz"
@@ -107,4 +159,109 @@ def test_a_lazy_plugin_fails_only_when_used(install, galaxies):
 @pytest.mark.parametrize("hook", [name for name in vars(hooks) if name.startswith("morphnet_")])
 def test_every_hook_is_documented_and_tested(hook):
     assert hook in (Path(__file__).parents[1] / "docs" / "plugins.md").read_text()
-    assert hook in GOOD
+    assert any(f"def {hook}(" in path.read_text() for path in Path(__file__).parent.glob("*.py"))
+
+
+def test_a_package_ships_an_image_model_through_public_names(install, tmp_path, capsys):
+    install("plates", IMAGES)
+    shares = np.linspace(0.02, 0.95, 40)
+    disc, bulge = (sersic(41, radius=r, index=n) for r, n in ((6, 1), (2, 4)))
+    images = [(1 - share) * disc + share * bulge for share in shares]
+    table = Table({"image": images, "T": 6 - 11 * shares**0.5, "bulge": shares})
+    morphnet.train(
+        table,
+        "T",
+        features="peak",
+        backend="lines",
+        extra_labels=["bulge"],
+        limits={"peak": (-9, 0)},
+        name="plates",
+        card={"description": "Types from old plates."},
+    ).save(tmp_path / "plates.npz")
+
+    typed = morphnet.classify(table[["image"]])
+    assert typed.meta["MNMODEL"] == "plates"
+    assert np.abs(typed["t_type"] - table["T"]).max() < 1
+    assert np.corrcoef(typed["bulge"], shares)[0, 1] > 0.9
+    assert morphnet.classify(simulate(5, seed=0)).meta["MNMODEL"] == "catalogue"
+    assert main(["models"]) == 0
+    assert "Types from old plates." in capsys.readouterr().out
+
+    model = morphnet.load_model("plates")
+    assert model.inputs.versions == {"peak": 2}
+    sys.modules["plates"].Peak.version = 3
+    with pytest.raises(morphnet.PluginError, match="version 2"):
+        model.predict(table)
+
+
+@pytest.fixture
+def register(monkeypatch):
+    def register(kind, name, plugin):
+        monkeypatch.setitem(
+            registry.entries(), (kind, name), registry.Entry(kind, name, "t", plugin)
+        )
+
+    return register
+
+
+@pytest.mark.parametrize("form", ["path", "text", "model", "function"])
+def test_a_named_model_in_any_form(register, tmp_path, form):
+    model = morphnet.load_model("structure")
+    model.save(path := tmp_path / "m.npz")
+    forms = {"path": path, "text": str(path), "model": model, "function": lambda: model}
+    register("model", "mine", forms[form])
+    assert morphnet.load_model("mine").features == model.features
+
+
+class Size:
+    features, automatic, options = {"size": "R50"}, False, ("batch_size",)
+
+    def extract(self, columns, batch_size=1):
+        radii = columns.numbers(columns.find("petror50_r"))
+        return Features({"size": radii * batch_size}, np.zeros(len(columns), np.int32))
+
+
+class Wrapper:
+    """Like a wrapper of a Keras model, it has summary() and names its own class."""
+
+    def fit(self, x, y, *, weights, seed, progress, shapes, batch_size=0):
+        self.state = {"batch_size": batch_size, "inputs": len(shapes)}
+
+    def predict(self, x):
+        return np.nan_to_num(x[:, 0])
+
+    def summary(self):
+        return "a table of layers"
+
+    def get_state(self):
+        return self.state
+
+    @classmethod
+    def from_state(cls, state):
+        self = Wrapper()
+        self.state = state
+        return self
+
+
+def test_options_go_only_to_the_extractors_in_use(register, galaxies, tmp_path):
+    register("extractor", "size", Size())
+    register("backend", "wrapper", Wrapper)
+    options = {"backend": "wrapper", "batch_size": 32}
+    morphnet.train(galaxies, "T_simulated", features="cat_g_r", **options).save(tmp_path / "m.npz")
+    model = morphnet.load_model(tmp_path / "m.npz")
+    assert model.backend.state == {"batch_size": 32, "inputs": 1}
+    assert model.backend.summary() == "a table of layers"
+    assert not model.predict(galaxies)["t_type"].mask.all()
+    used = morphnet.train(galaxies, "T_simulated", features="size", **options)
+    assert used.backend.state["batch_size"] == 0
+    assert used.inputs.training["options"] == {"batch_size": 32}
+
+
+def test_chunk_rows_changes_no_result(register, galaxies):
+    register("extractor", "size", size := Size())
+    model = morphnet.train(galaxies, "T_simulated", features=["size", "expAB_r"], backend="linear")
+    del galaxies["expAB_r"]
+    whole, size.chunk_rows = model.predict(galaxies), 7
+    assert (whole["morph_flags"] & morphnet.Flag.MISSING_INPUT).all()
+    for name in "t_type", "t_type_err", "morph_flags":
+        np.testing.assert_allclose(model.predict(galaxies)[name], whole[name], atol=1e-4)

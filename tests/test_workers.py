@@ -1,6 +1,7 @@
 """Threads, processes, Dask and LSDB give what one process does."""
 
 import functools
+import multiprocessing
 import os
 import signal
 from pathlib import Path
@@ -208,3 +209,13 @@ def test_a_dead_process_is_one_clear_error():
         with pytest.raises(morphnet.MorphnetError, match="worker process died"):
             list(workers.map(os._exit, [1], thread_safe=False))
         assert list(workers.map(abs, [-1], thread_safe=False)) == [1]
+
+
+def absolute_values(numbers):
+    with parallel.Workers("processes") as workers:
+        return list(workers.map(abs, numbers, thread_safe=False))
+
+
+def test_a_worker_of_a_pool_does_its_own_work():
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.apply(absolute_values, [[-1, 2]]) == [1, 2]

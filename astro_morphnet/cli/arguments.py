@@ -27,7 +27,7 @@ def _literal(text: str) -> Any:
 
 def _option(text: str) -> tuple[str, Any]:
     name, value = _pair(text)
-    if name == "overwrite":
+    if name in ("data", "overwrite"):
         raise argparse.ArgumentTypeError(f"{name} has an argument of its own")
     return name.replace("-", "_"), _literal(value)
 
@@ -92,7 +92,14 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "metavar": "OURS=YOURS",
         "help": "name your column for a quantity, as in redshift=z; may be repeated",
     },
-    "--photometry": {"help": "the system of the magnitudes, where their names do not say"},
+    "--photometry": {
+        "help": "whose magnitudes these are, where their names do not say: model, petro or nsa for SDSS; "
+        "legacy, ps1, des, johnson, or any other that `morphnet plugins` lists"
+    },
+    "--rest-frame": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "the colours or absolute magnitudes are K-corrected already",
+    },
     "--dereddened": {"action": "store_true", "help": "extinction has been removed already"},
     "--bands": {"help": "which planes of the images to use, or what they are, as in grz or 1,2,3"},
     "--prefix": {"help": "put before the result columns' names"},
@@ -140,7 +147,7 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "name": {"nargs": "?", "help": "a shipped model's name or a model file, to describe it"},
 }
 _OPENING = ("--table", "--input-format", "--column", "--option")
-_MEASURING = (*_OPENING, "--photometry", "--dereddened", "--bands")
+_MEASURING = (*_OPENING, "--photometry", "--dereddened", "--rest-frame", "--bands")
 _READING = ("input", *_MEASURING)
 _LEARNING = (*_READING, "-f --features", "--scheme", "--seed")
 _TELLING = ("--report", "--overwrite", "-q --quiet")

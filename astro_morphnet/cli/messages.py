@@ -42,6 +42,8 @@ def in_command_syntax(message: str, flags: Collection[str]) -> str:
             value = [f"{key}={each}" for key, each in value.items()]
         if isinstance(value, list | tuple):
             value = ",".join(map(str, value))
+        if value is False:
+            return f"--no{flag[1:]}" if name == "rest_frame" else f"no {flag}"
         return flag if value is True else f"{flag} {_word(value)}"
 
     return _KEYWORD.sub(rewritten, message)

@@ -34,16 +34,21 @@ class Domain:
     locus: dict[str, Any] | None = None
 
     @classmethod
-    def fit(cls, features: Features, given: Limits, locus: Sequence[str]) -> Self:
-        """Set limits on scalar features from their values, except where they are ``given``."""
-        if unknown := {*given, *locus} - features.values.keys():
+    def fit(
+        cls, features: Features, given: Limits, locus: Sequence[str], reported: Sequence[str]
+    ) -> Self:
+        """Set limits on scalar features from their values, except where they are ``given``.
+
+        They may also be given for the values that extractors report but no model learns from.
+        """
+        if unknown := {*given.keys() - reported, *locus} - features.values.keys():
             raise OptionError(
                 f"A range can be set only on a scalar feature, which {min(unknown)!r} is not. "
                 f"They are: {', '.join(features.values)}."
             )
-        limits = {
-            name: _given_limits(name, given[name]) if name in given else _fitted_limits(values)
-            for name, values in features.values.items()
+        limits: Limits = {
+            **{name: _fitted_limits(v) for name, v in features.values.items() if name not in given},
+            **{name: _given_limits(name, ends) for name, ends in given.items()},
         }
         domain = cls({name: ends for name, ends in limits.items() if ends})
         if not locus:

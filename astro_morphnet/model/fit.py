@@ -328,7 +328,7 @@ class TrainingSet:
         # Types can be trusted only over the range of the rows that had one.
         scalars = scalars[labelled] if self.label else scalars
         locus = as_names(settings.locus, "locus") if settings.locus else ()
-        domain = Domain.fit(scalars, settings.limits or {}, locus)
+        domain = Domain.fit(scalars, settings.limits or {}, locus, self.inputs.reported)
         seen = np.unique(fingerprints(features, labels, scaler.names)[labelled])
         if self.targets.soft is not None:  # no label that a user has could match
             seen = seen[:0]

@@ -22,7 +22,7 @@ from .features import USER_COLUMNS, concatenate, drop_spoilt, merge
 from .user_columns import Extracted, UserColumns, feature_names, find_column
 
 #: The most rows in a chunk. Finding the columns costs a chunk a few milliseconds.
-CHUNK_ROWS = 2**16
+CHUNK_ROWS = 2**17
 
 Result = TypeVar("Result")
 

@@ -15,11 +15,12 @@ from .hooks import hookimpl
 
 #: These need heavy libraries, so they are imported on first use.
 _LAZY = {
-    "BadImage": "io.images",
-    "BusyError": "fetchers.service",
-    "ImageSource": "features.image.source",
-    "Service": "fetchers.service",
-    "Stamp": "io.images",
+    **dict.fromkeys(("BusyError", "Service"), "fetchers.service"),
+    **dict.fromkeys(("Band", "Magnitudes", "PhotometricSystem"), "features.catalogue.system"),
+    **dict.fromkeys(("ImageSource", "StampExtractor"), "features.image.source"),
+    **dict.fromkeys(("SpectrumData", "SpectrumSource"), "features.spectrum"),
+    **dict.fromkeys(("BadImage", "Stamp"), "io.images"),
+    **dict.fromkeys(("Panel", "Subject"), "reports.panel"),
 }
 
 __all__ = [

@@ -28,7 +28,7 @@ KINDS = {
     "photometry": "morphnet_photometry",
 }
 _OWN_PACKAGE = "astro-morphnet"
-_BUILT_IN = ("fetchers", "features", "backends", "reports", "pretrained")
+_BUILT_IN = ("fetchers", "features", "backends", "reports", "panels", "pretrained")
 _ADAPTERS: dict[str, Callable[[Any], Any]] = {"extractor": as_extractor, "backend": as_backend}
 _IMPORT_PATH = re.compile(r"[\w.]+(:[\w.]+)?(?<!\.npz)")
 

@@ -90,7 +90,8 @@ def _check(record: Mapping[str, Any]) -> None:
         shares = np.reshape(trend["shares"], (len(shares), len(trend["values"]))) * shares[:, None]
         np.interp(0, trend["values"], trend["values"])
     "".join([*texts, *(text for each in lists for text in [] + each)])  # noqa: RUF005
-    if not (np.all(shares >= 0) and type(record["options"]) is type(record["fit"]) is dict):
+    parts = trend, record["options"], record["fit"]
+    if not (np.all(shares >= 0) and all(isinstance(part, dict) for part in parts)):
         raise ValueError
 
 

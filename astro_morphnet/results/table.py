@@ -83,12 +83,14 @@ class TypedTable(ResultColumns):
         raise ColumnError("The table lacks the p_ columns that `classify` gave it.")
 
     def priors(self) -> Array | None:
-        """Give the mix of classes that each row's probabilities assume, if it is known."""
-        return self.priors_at(self.trend_values()) if self.record else None
-
-    def trend_values(self) -> Array | None:
-        """Give the feature on which each row's prior depends, if the table has it."""
-        return self.feature(self.record["prior_trend"].get("feature", ""))
+        """Give the mix of classes (classes, rows or 1) that the probabilities assume, if known."""
+        if not self.record:
+            return None
+        overall, trend = np.array([*self.record["prior"].values()]), self.record["prior_trend"]
+        if (values := self.feature(trend.get("feature", ""))) is None:
+            return overall[:, None]
+        local = [np.interp(values, trend["values"], shares) for shares in trend["shares"]]
+        return np.where(np.isnan(values), overall[:, None], local)
 
     def feature(self, name: str) -> Array | None:
         """Measure one of the model's inputs again, if the table still has its columns."""
@@ -104,14 +106,6 @@ class TypedTable(ResultColumns):
         extractor = registry.find("extractor", owner).load()
         options = {k: v for k, v in self.record["options"].items() if k in extractor.options}
         return extractor.extract(Columns(table, columns), **options).values.get(name)
-
-    def priors_at(self, values: Array | None) -> Array:
-        """Give the prior at some of `trend_values`."""
-        overall, trend = np.array([*self.record["prior"].values()]), self.record["prior_trend"]
-        if values is None:
-            return overall[:, None]
-        local = [np.interp(values, trend["values"], shares) for shares in trend["shares"]]
-        return np.where(np.isnan(values), overall[:, None], local)
 
     def probabilities(self, dtype: Any = float) -> Array:
         """Give the array (classes, rows), with NaN for untyped rows."""

@@ -93,8 +93,8 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         "help": "name your column for a quantity, as in redshift=z; may be repeated",
     },
     "--photometry": {
-        "help": "whose magnitudes these are, where their names do not say: model, petro or nsa for SDSS; "
-        "legacy, ps1, des, johnson, or any other that `morphnet plugins` lists"
+        "help": "whose magnitudes these are, where their names do not say: model, petro or nsa "
+        "for SDSS; legacy, ps1, des, johnson, or any other that `morphnet plugins` lists"
     },
     "--rest-frame": {
         "action": argparse.BooleanOptionalAction,

@@ -34,7 +34,7 @@ def in_command_syntax(message: str, flags: Collection[str]) -> str:
             value = ast.literal_eval(text or "True")
         except (ValueError, SyntaxError):
             return match[0]
-        if flag not in flags:
+        if flag not in flags or value is False:
             return f"--option {name}={_word(value)}" if text and "--option" in flags else match[0]
         if flag == "--column" and isinstance(value, dict):
             return " ".join(f"{flag} {_word(f'{key}={own}')}" for key, own in value.items())
@@ -42,8 +42,6 @@ def in_command_syntax(message: str, flags: Collection[str]) -> str:
             value = [f"{key}={each}" for key, each in value.items()]
         if isinstance(value, list | tuple):
             value = ",".join(map(str, value))
-        if value is False:
-            return f"--no{flag[1:]}" if name == "rest_frame" else f"no {flag}"
         return flag if value is True else f"{flag} {_word(value)}"
 
     return _KEYWORD.sub(rewritten, message)

@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from astropy.table import Table
+from scipy import ndimage
 from simulate_images import observe, sersic, spiral, star
 
 import astro_morphnet as morphnet
 from astro_morphnet.features.image.outline import find_outline
+from astro_morphnet.features.image.sampling import Outline, Pyramid, directions
 from astro_morphnet.flags import Flag
 from astro_morphnet.io.images import Stamp
 
@@ -24,6 +26,15 @@ def rings_of(*images):
 @pytest.fixture(scope="module")
 def disc():
     return observe(sersic(flux=2e5, axis_ratio=0.5, angle=30, offset=(9, -6)))
+
+
+def test_sampling_matches_scipys_bilinear_interpolation(disc):
+    outline, radii = Outline(80.2, 70.7, 30, 0.6, 0.4), np.linspace(0.1, 2, 9, dtype="f4")
+    dx, dy = (outline.axes @ directions(16))[:, None] * radii[:, None]
+    expected = ndimage.map_coordinates(disc, [70.7 + dy, 80.2 + dx], order=1)
+    np.testing.assert_allclose(
+        Pyramid(disc[None]).sample(outline, radii, 16, 99)[0], expected, 1e-4
+    )
 
 
 def test_the_outline_has_the_galaxys_place_and_shape(disc):

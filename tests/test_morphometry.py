@@ -3,14 +3,21 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from astropy.stats import sigma_clipped_stats
 from astropy.table import Table
 from PIL import Image
-from scipy import optimize, special
+from scipy import ndimage, optimize, special
 from simulate_images import observe, sersic, spiral, star
 
 import astro_morphnet as morphnet
 from astro_morphnet import Flag
 from astro_morphnet.errors import OptionError
+from astro_morphnet.features.morphometry.detection import dilated
+from astro_morphnet.features.morphometry.geometry import Ellipse
+from astro_morphnet.features.morphometry.scene import find_scene
+from astro_morphnet.features.morphometry.sersic import Cells, Sersic, fit
+from astro_morphnet.features.morphometry.sky import sigma_clipped
+from astro_morphnet.io.images import Stamp
 
 PSF = star()
 DISC = spiral(axis_ratio=0.7, angle=20) + sersic(flux=3e4, radius=3, index=4)
@@ -183,6 +190,38 @@ def test_one_doubt_leaves_the_other_measures():
     thin = measure(observe(sersic(axis_ratio=0.2)), np.ones((1, 1)), detailed=True)
     assert thin["feature_flags"] == Flag.EDGE_ON
     assert masked(thin, "bar_strength", "sersic_n") == [True, False]
+
+
+def test_the_fitter_finds_the_minimum_that_scipy_does():
+    scene = find_scene(Stamp(IMAGE[None], linear=True, centre=(80, 80)))
+    cells = Cells(scene, scene.outline, 50, PSF)
+
+    def residuals(parameters):
+        model = Sersic(Ellipse(*parameters[:4]), *parameters[4:]).at(cells.x, cells.y)
+        return ((cells.observe(model[None])[0] - cells.values) * cells.precision).astype(float)
+
+    start = [80.3, 79.8, 0.8, scene.outline.angle, 20, 10, 2]
+    ours = fit(cells, [Sersic(Ellipse(*start[:4]), *start[4:])], free_index=True)
+    theirs = optimize.least_squares(residuals, start, "3-point", diff_step=1e-3)
+    (part,) = ours.parts
+    assert ours.converged and ours.misfit == pytest.approx(np.mean(theirs.fun**2), rel=1e-3)
+    assert [part.brightness, part.radius, part.index] == pytest.approx(theirs.x[4:], rel=0.01)
+
+
+def test_sigma_clipping_matches_astropys():
+    rng = np.random.default_rng(0)
+    values = np.r_[rng.normal(100, 5, 20_000), rng.uniform(100, 900, 1000)]
+    mean, _, spread = sigma_clipped_stats(values, sigma=3)
+    # Ours makes up for the tails that clipping removes.
+    assert sigma_clipped(values) == pytest.approx((mean, spread / 0.985), abs=0.02)
+
+
+def test_dilation_matches_scipys():
+    mask = expected = np.random.default_rng(0).random((60, 70)) < 0.005
+    for step in range(4):
+        structure = ndimage.generate_binary_structure(2, 1 + step % 2)
+        expected = ndimage.binary_dilation(expected, structure)
+        np.testing.assert_array_equal(dilated(mask, step + 1), expected)
 
 
 def test_no_rows_and_bad_options():

@@ -147,6 +147,13 @@ def test_many_rows_on_one_image_need_positions(tmp_path, side, names):
     assert len(stamps(table, centred=True)[0]) == 2
 
 
+def test_rows_that_share_a_frame_are_found_in_any_chunks(tmp_path):
+    frame = saved(tmp_path / "frame.fits", 600)
+    paths = [frame, *(str(tmp_path / f"{at}.fits") for at in range(300)), frame]
+    with pytest.raises(ColumnError, match="2 rows name"):
+        morphnet.extract(Table({"image": paths}), "morphometry")
+
+
 def test_copies_of_a_cutouts_row_are_harmless(tmp_path):
     assert not stamps(Table({"image": [saved(tmp_path / "a.fits", 60)] * 2}))[1].any()
     with pytest.raises(ColumnError, match="one image"):

@@ -8,13 +8,13 @@ import numpy as np
 
 from ...arrays import Array
 from ...io.images import Stamp
+from ...io.images.quality import padding
 from ...plugin import Columns, Features
 from . import rings
 from .outline import find_outline
-from .padding import padding
 from .polar import MEASURES, SHAPE, Unrolled, unroll
 from .sampling import Outline
-from .source import OPTIONS, ImageSource
+from .source import ImageSource, StampExtractor
 
 
 def outlined(stamp: Stamp) -> tuple[Stamp, Outline]:
@@ -40,10 +40,7 @@ def as_values(galaxies: Sequence[Unrolled | None]) -> dict[str, Array]:
     return {"img_picture": pictures, **dict(zip(MEASURES, measures, strict=True))}
 
 
-class ImageExtractor:
-    options = OPTIONS
-    chunk_rows = 256
-
+class ImageExtractor(StampExtractor):
     def __init__(self, *, summarised: bool) -> None:
         self.automatic = self._summarised = summarised
         self.periodic = () if summarised else ("img_picture",)

@@ -5,7 +5,7 @@ import os
 import warnings
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
@@ -20,11 +20,11 @@ from ...io.images.bands import parse_bands
 from ...io.images.cutting import FRAME_SIDE
 from ...io.images.quality import kind_named
 from ...io.images.stamp import LEAST_SIDE, MAX_SIDE
-from ...plugin import Columns, Positions
+from ...plugin import Columns, Extractor, Positions
 from ...tables import BLANKS, fold_name
 from .columns import companion_columns, image_columns, pixel_columns
 
-__all__ = ["OPTIONS", "ImageSource"]
+__all__ = ["OPTIONS", "ImageSource", "StampExtractor"]
 
 OPTIONS = ("bands", "hdu", "pixel_scale", "size", "centred", "linear")
 _MOST_NOTES = 3
@@ -258,6 +258,41 @@ class ImageSource:
             text = os.fsdecode(cell).strip()
             return None if text.lower() in BLANKS else text
         return None if cell is np.ma.masked or np.isscalar(cell) else cell
+
+
+class StampExtractor(Extractor):
+    """The base class of extractors that read their images through `ImageSource`.
+
+    It takes that class's options, names its columns, and checks the whole table first.
+
+    Examples
+    --------
+    >>> from astropy.table import Table
+    >>> from astro_morphnet.plugin import Columns, Features
+    >>> class Peak(StampExtractor):
+    ...     features = {"peak": "The brightest pixel"}
+    ...
+    ...     def extract(self, columns, **options):
+    ...         source = ImageSource(columns, **options)
+    ...         peaks, flags, notes = source.measure(lambda stamp: np.nanmax(stamp.pixels))
+    ...         return Features({"peak": np.array(peaks, float)}, flags, notes=notes)
+    >>> table = Table({"name": ["a"], "image": [np.arange(600.0).reshape(20, 30)]})
+    >>> Peak().extract(Columns(table)).values, Peak().required_columns(Columns(table))
+    ({'peak': array([599.])}, ['image'])
+    """
+
+    options: Sequence[str] = OPTIONS
+    chunk_rows = 256
+
+    def required_columns(self, columns: Columns, **options: Any) -> list[str]:
+        return _source(columns, options).required_columns
+
+    def check(self, columns: Columns, **options: Any) -> None:
+        _source(columns, options).check()
+
+
+def _source(columns: Columns, options: dict[str, Any]) -> ImageSource:
+    return ImageSource(columns, **{name: options[name] for name in options.keys() & OPTIONS})
 
 
 def _identity(cell: Any, row: int) -> Hashable:

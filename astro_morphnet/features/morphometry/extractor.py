@@ -5,24 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import OptionError
+from ...checks import require
 from ...flags import Flag
 from ...io.images import Stamp
 from ...plugin import Columns, Features
-from ..image.source import OPTIONS, ImageSource
+from ..image.source import OPTIONS, ImageSource, StampExtractor
 from .columns import DETAILS, FEATURES, RADII, UNITS
 
 
-class MorphometryExtractor:
+class MorphometryExtractor(StampExtractor):
     features = FEATURES
     units = UNITS
-    automatic = False
     options = (*OPTIONS, "detailed")
-    chunk_rows = 256
 
-    def extract(self, columns: Columns, *, detailed: Any = False, **options: Any) -> Features:
-        if detailed not in (True, False):
-            raise OptionError(f"detailed must be True or False, not {detailed!r}.")
+    def extract(self, columns: Columns, *, detailed: bool = False, **options: Any) -> Features:
+        require("detailed", detailed, detailed in (True, False), "True or False")
         source = ImageSource(columns, **options)
         results, flags, notes = source.measure(functools.partial(_measure, detailed=detailed))
         names = [name for name in FEATURES if detailed or name not in DETAILS]

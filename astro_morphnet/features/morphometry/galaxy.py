@@ -9,16 +9,12 @@ from ...arrays import Array
 from ...flags import Flag
 from ...io.images import BadImage, Stamp
 from . import indices
-from .arms import bar_and_arms
-from .cells import Cells
 from .columns import HARMONICS, OCTANTS
-from .cutout import Cutout, cut_out
+from .disc import Disc, bar_and_arms
 from .geometry import Ellipse
-from .petrosian import ETA, Growth
-from .polar import Disc
-from .profiles import bulge_to_total, fit_profiles, light_in_sky
-from .scene import Scene, find_scene
-from .sersic import Fit
+from .petrosian import ETA, CurveOfGrowth
+from .scene import Cutout, Scene, cut_out, find_scene
+from .sersic import Cells, Fit, bulge_to_total, fit_profiles, light_in_sky
 
 __all__ = ["Galaxy", "measure"]
 
@@ -41,7 +37,7 @@ class Galaxy:
     cutout: Cutout
     shape: Ellipse
     major: float
-    growth: Growth
+    growth: CurveOfGrowth
     fits: dict[str, Fit]
     wings: float
     values: dict[str, float] = field(default_factory=dict)
@@ -58,14 +54,14 @@ def measure(stamp: Stamp, detailed: bool) -> Galaxy:
         raise BadImage(Flag.UNRESOLVED, "the galaxy covers too few good pixels")
     fits = fit_profiles(cells, shape, rough, major)
     sersic = fits["sersic"].parts[0]
-    wings = light_in_sky(scene, sersic) if fits["sersic"].settled else 0.0
+    wings = light_in_sky(scene, sersic) if fits["sersic"].converged else 0.0
     as_fitted, scene = scene, replace(scene, light=scene.light + np.float32(wings))
     if wings > 1e-3 * rough.within(major) / (shape.ratio * major**2):
         major = _rough_radius(scene, usable, shape)[1]
     radius = _rough_radius(scene, usable, Ellipse(shape.x, shape.y))[1]
 
     if (
-        fits["sersic"].settled
+        fits["sersic"].converged
         and math.hypot(sersic.shape.x - shape.x, sersic.shape.y - shape.y) < 1
     ):
         shape = replace(shape, x=sersic.shape.x, y=sersic.shape.y)
@@ -73,7 +69,7 @@ def measure(stamp: Stamp, detailed: bool) -> Galaxy:
     cutout = cut_out(scene, shape, half)
     x, y = shape.x - cutout.origin[0], shape.y - cutout.origin[1]
     asymmetry, x, y = indices.asymmetry(cutout, x, y, radius, scene.noise)
-    growth = Growth.exact(cutout.light, x, y, half)
+    growth = CurveOfGrowth.exact(cutout.light, x, y, half)
     galaxy = Galaxy(scene, cutout, replace(shape, x=x, y=y), major, growth, fits, wings)
     if math.isnan(radius := growth.petrosian_radius()):
         raise _no_radius(scene, growth)
@@ -86,15 +82,15 @@ def measure(stamp: Stamp, detailed: bool) -> Galaxy:
     return galaxy
 
 
-def _rough_radius(scene: Scene, usable: Array, shape: Ellipse) -> tuple[Growth, float]:
-    growth = Growth.rough(scene.light, usable, shape)
+def _rough_radius(scene: Scene, usable: Array, shape: Ellipse) -> tuple[CurveOfGrowth, float]:
+    growth = CurveOfGrowth.rough(scene.light, usable, shape)
     radius = growth.petrosian_radius()
     if not growth.within(2 * radius) > 0:
         raise _no_radius(scene, growth)
     return growth, radius
 
 
-def _no_radius(scene: Scene, growth: Growth) -> BadImage:
+def _no_radius(scene: Scene, growth: CurveOfGrowth) -> BadImage:
     if scene.smooth[scene.source].max(initial=0) < 3:
         return BadImage(Flag.LOW_SIGNAL, "the galaxy is too faint to have a Petrosian radius")
     if np.count_nonzero(scene.source) < 50 or (growth.ratios()[1][:2] < ETA).all():

@@ -10,10 +10,9 @@ import numpy as np
 from scipy import linalg, ndimage
 
 from ...arrays import Array
-from .cutout import Cutout
 from .detection import mirrored
 from .geometry import Ellipse
-from .scene import Scene
+from .scene import Cutout, Scene
 
 __all__ = ["APERTURE", "asymmetry", "gini", "gini_pixels", "m20", "smoothness"]
 
@@ -29,7 +28,7 @@ def asymmetry(
 ) -> tuple[float, float, float]:
     """Give the least asymmetry about any centre near (x, y), and that centre."""
     stray = max(_SMOOTHING * radius, 1.5)
-    first = _Turning(cutout, x, y, APERTURE * radius)
+    first = _Rotation(cutout, x, y, APERTURE * radius)
     # Interpolation smooths the noise most at quarter pixels, so each has a minimum of its own.
     best = (math.floor(2 * x) + 0.5) / 2, (math.floor(2 * y) + 0.5) / 2
     cost = functools.cache(first.difference)
@@ -42,13 +41,13 @@ def asymmetry(
             if (found := min(allowed, key=lambda at: cost(*at))) == best:
                 break
             best = found
-    final = _Turning(cutout, *best, APERTURE * radius)
+    final = _Rotation(cutout, *best, APERTURE * radius)
     sky = _NOISE_DIFFERENCE * noise * float(final.aperture.sum())
     total = float(np.vdot(np.abs(final.light), final.aperture))
     return (final.difference(*best) - sky) / total if total else np.nan, *best
 
 
-class _Turning:
+class _Rotation:
     """Compares the light in a circle with itself, turned half a turn about nearby centres."""
 
     def __init__(self, cutout: Cutout, x: float, y: float, radius: float) -> None:

@@ -8,7 +8,7 @@ import sep
 from ...arrays import Array
 from .geometry import Ellipse, ring_means
 
-__all__ = ["ETA", "Growth"]
+__all__ = ["ETA", "CurveOfGrowth"]
 
 ETA = 0.2
 _INNER, _OUTER = 0.8, 1.25
@@ -17,21 +17,21 @@ _FAINT = 1.0
 
 
 @dataclass(frozen=True)
-class Growth:
+class CurveOfGrowth:
     """The flux inside each of a rising series of radii."""
 
     radii: Array
     flux: Array
 
     @classmethod
-    def rough(cls, light: Array, usable: Array, shape: Ellipse) -> "Growth":
+    def rough(cls, light: Array, usable: Array, shape: Ellipse) -> "CurveOfGrowth":
         """Add up whole pixels, each ring taking the mean of its usable ones."""
         means = ring_means(light[usable], shape.radii(light.shape)[usable])
         radii = np.arange(1.0, len(means) + 1)
         return cls(radii, np.cumsum(means * (2 * radii - 1)) * np.pi * shape.ratio)
 
     @classmethod
-    def exact(cls, light: Array, x: float, y: float, reach: float) -> "Growth":
+    def exact(cls, light: Array, x: float, y: float, reach: float) -> "CurveOfGrowth":
         """Add up circles, by each pixel's exact overlap."""
         radii = 0.5 * 1.25 ** (np.arange(int(4 * np.log(2 * reach) / np.log(1.25)) + 1) / 4)
         return cls(radii, sep.sum_circle(light, [x], [y], radii, subpix=0)[0])

@@ -1,6 +1,6 @@
-"""A stamp taken apart into sky, galaxy and neighbours."""
+"""A stamp taken apart into sky, galaxy and neighbours, and the galaxy cut out alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -10,12 +10,12 @@ from ...flags import Flag
 from ...io.images import BadImage, Stamp
 from ...io.images.cutting import FRAME_SIDE, galaxy_window
 from ...io.images.plane import WHOLE, Plane
-from ..image.padding import padding
-from .detection import THRESHOLD, central_source, find_centre, grown, neighbours
-from .geometry import Ellipse, bounding_box
-from .sky import clipped, first_guess, sky_plane
+from ...io.images.quality import padding
+from .detection import THRESHOLD, central_source, dilated, find_centre, mirrored, neighbours
+from .geometry import Ellipse, bounding_box, ring_means
+from .sky import sigma_clipped, sky_plane, subtract_sky
 
-__all__ = ["Scene", "find_scene"]
+__all__ = ["Cutout", "Scene", "cut_out", "find_scene"]
 
 #: Sky is taken from beyond this many times the galaxy's detected radius, where there is room.
 _SKY_BEYOND = 2.0
@@ -63,7 +63,7 @@ def find_scene(stamp: Stamp) -> Scene:
     bad = np.isnan(pixels) | padding(pixels)
     if np.count_nonzero(~bad) < 50:
         raise BadImage(Flag.BLANK, "nearly all its pixels are bad")
-    light, noise = first_guess(pixels, ~bad)
+    light, noise = subtract_sky(pixels, ~bad)
     if not (unit := max(noise, _LEAST_NOISE * float(light.max()))):
         raise BadImage(Flag.BLANK, "its pixels are all alike")
     light /= unit
@@ -78,7 +78,7 @@ def find_scene(stamp: Stamp) -> Scene:
     # Faint specks are noise or the galaxy's own outskirts: masking them would bias both.
     is_bright = np.zeros(labels.max() + 1, bool)
     is_bright[labels[others & (smooth > 2 * THRESHOLD)]] = True
-    others = grown(is_bright[labels], 3) & ~source
+    others = dilated(is_bright[labels], 3) & ~source
     blended = np.zeros_like(source)
     blended[box] = neighbours(smooth[box], source[box], column, row)
     if (
@@ -87,13 +87,13 @@ def find_scene(stamp: Stamp) -> Scene:
     ):
         raise BadImage(Flag.CROWDED, "a brighter source beside the galaxy hides it")
     if blended.any():
-        others |= grown(blended, 1) | (grown(blended, 4) & ~source)
+        others |= dilated(blended, 1) | (dilated(blended, 4) & ~source)
         source &= ~others
     outline = Ellipse.of_light(source.astype(np.float32), column + left, row + top)
 
     free = ~(bad | others | source)
     sky = _outermost(free if free.sum() >= 20 else ~bad, outline, int(source.sum()))
-    mean, noise = clipped(light[sky])
+    mean, noise = sigma_clipped(light[sky])
     plane = sky_plane(light, sky & (np.abs(light - mean) <= 4 * noise + 1e-3))
     light, smooth = np.where(bad, 0, light - plane), smooth - plane
     noise = float(np.sqrt(np.mean(np.minimum(light[sky] ** 2, (4 * noise) ** 2))))
@@ -129,3 +129,40 @@ def _outermost(free: Array, outline: Ellipse, area: int) -> Array:
     if np.count_nonzero(clear) >= np.count_nonzero(free) / 4:
         return clear
     return free & (radii >= np.quantile(radii[free], 0.75))
+
+
+@dataclass(frozen=True)
+class Cutout:
+    """``gaps`` marks the filled pixels by cause; ``origin`` is the scene's (x, y) of the first."""
+
+    light: Array
+    seen: Array
+    gaps: dict[Flag, Array]
+    origin: tuple[int, int]
+
+
+def cut_out(scene: Scene, shape: Ellipse, half: int) -> Cutout:
+    """Fill each gap from the galaxy's far side, or else with the mean of its elliptical ring."""
+    left, top, side = round(shape.x) - half, round(shape.y) - half, 2 * half + 1
+    height, width = scene.light.shape
+    rows, columns = (
+        slice(max(top, 0), min(top + side, height)),
+        slice(max(left, 0), min(left + side, width)),
+    )
+    inside = np.s_[rows.start - top : rows.stop - top, columns.start - left : columns.stop - left]
+
+    def square(image: Array) -> Array:
+        result = np.zeros((side, side), image.dtype)
+        result[inside] = image[rows, columns]
+        return result
+
+    light, bad, seen = square(scene.light), square(scene.bad), square(scene.usable)
+    crowded = square(scene.neighbours) & ~bad
+    gaps = {Flag.BAD_PIXELS: bad, Flag.CROWDED: crowded, Flag.TRUNCATED: ~(seen | bad | crowded)}
+    if seen.any() and not seen.all():
+        x, y = shape.x - left, shape.y - top
+        radii = replace(shape, x=x, y=y).radii(light.shape)
+        means = ring_means(light[seen], radii[seen])
+        rings = np.interp(radii[~seen], np.arange(len(means)) + 0.5, means, right=0)
+        light[~seen] = np.where(mirrored(seen, x, y)[~seen], mirrored(light, x, y)[~seen], rings)
+    return Cutout(light, seen, gaps, (left, top))

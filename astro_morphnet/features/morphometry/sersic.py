@@ -1,22 +1,117 @@
-"""Sersic profiles, and their fitting by Levenberg and Marquardt's method."""
+"""Sersic, de Vaucouleurs and exponential profiles, and their least-squares fitting."""
 
+import itertools
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy import fft, sparse
 
 from ...arrays import Array
-from .cells import Cells
 from .geometry import Ellipse
+from .petrosian import CurveOfGrowth
+from .scene import Scene
 
-__all__ = ["Fit", "Sersic", "fit"]
+__all__ = ["Cells", "Fit", "Sersic", "bulge_to_total", "fit_profiles", "light_in_sky"]
 
+#: The pixels within this many of the centre are each averaged over a finer grid.
+_CORE, _FINE = 2, 5
+#: A cell's error includes this share of its light, so that the nucleus does not rule the fit.
+_MODEL_ERROR = 0.05
+_SKY_POINTS = 64
 INDEX_LIMITS = (0.2, 10.0)
 _LEAST_RADIUS, _LEAST_RATIO = 0.3, 0.03
 _MOST_STEPS = 40
 #: In pixels. It stands for the mean over a sub-pixel, and keeps the cusp's slope finite.
 _SOFTENING = 0.06
+#: Full widths at half maximum, in pixels.
+_SEEINGS = (2.2, 3.3, 4.6)
+
+
+class Cells:
+    """Data to fit, and the points at which a model must be worked out to predict them.
+
+    Attributes
+    ----------
+    values, precision
+        Each cell's mean light, and the reciprocal of its error.
+    x, y
+        The points: those for the cells, then a fine grid over the core, then some in the sky.
+    """
+
+    def __init__(self, scene: Scene, shape: Ellipse, reach: float, psf: Array | None) -> None:
+        self.reach, self._psf = reach, psf
+        radii = shape.radii(scene.light.shape)
+        chosen = scene.usable & (radii < reach)
+        rows, columns = np.nonzero(chosen)
+        middle = round(shape.x), round(shape.y)
+        dx, dy = columns - middle[0], rows - middle[1]
+        # Cells are 1, 3, 9... pixels wide, and small beside the minor axis of their isophote.
+        level = (np.log(np.maximum(radii[chosen] * shape.ratio / 3.5, 1)) / np.log(3)).astype(int)
+        width, span = 3**level, 2 * int(reach) + 5
+        keys = (level * span + (dy + width // 2) // width) * span + (dx + width // 2) // width
+        cell = np.unique(keys, return_inverse=True)[1]
+        weight = np.ones(len(cell))
+        if scene.weight is not None and len(cell):
+            weight = scene.weight[chosen] / np.median(scene.weight[scene.sky])
+        totals = np.bincount(cell, weight)
+        share = weight / totals[cell]
+
+        def pooled(values: Array) -> Array:
+            return np.bincount(cell, share * values).astype(np.float32)
+
+        self.values = pooled(scene.light[chosen])
+        variance = 1 + (_MODEL_ERROR * pooled(scene.smooth[chosen])) ** 2
+        self.precision = np.sqrt(totals / variance).astype(np.float32)
+        x, y = pooled(columns), pooled(rows)
+        if psf is not None:
+            # The widest cells, which come last, are too far out for the seeing to matter.
+            blurred = level < 2
+            dx, dy, count = dx[blurred], dy[blurred], cell[blurred].max(initial=-1) + 1
+            half = np.array([np.abs(dy).max(initial=0), np.abs(dx).max(initial=0)])
+            half += np.array(psf.shape) // 2
+            self._grid = tuple(fft.next_fast_len(int(2 * h + 1), real=True) for h in half)
+            grid_y, grid_x = (np.indices(self._grid).reshape(2, -1).T - half + middle[::-1]).T
+            at = cell[blurred], np.ravel_multi_index((dy + half[0], dx + half[1]), self._grid)
+            self._pooling = sparse.csr_array((share[blurred], at), (count, len(grid_x)), np.float32)
+            self._transfer = _transfer(psf, self._grid)
+            x, y = np.r_[grid_x, x[count:]], np.r_[grid_y, y[count:]]
+        self._count = len(x)
+        near = np.maximum(np.abs(x - middle[0]), np.abs(y - middle[1])) < _CORE + 0.5
+        self._core = np.flatnonzero(near)
+        fine_y, fine_x = (np.indices((_FINE, _FINE)).reshape(2, -1) - _FINE // 2) / _FINE
+        sky_y, sky_x = _spread_over(scene.sky, radii)
+        self.x = np.r_[x, (x[near, None] + fine_x).ravel(), sky_x].astype(np.float32)
+        self.y = np.r_[y, (y[near, None] + fine_y).ravel(), sky_y].astype(np.float32)
+
+    def observe(self, light: Array) -> Array:
+        """Turn rows of light at the points into rows of cells, as the data were made."""
+        seen = light[:, : self._count]
+        fine = light[:, self._count : -_SKY_POINTS].reshape(len(light), -1, _FINE**2)
+        seen[:, self._core] = fine @ np.full(_FINE**2, _FINE**-2, np.float32)
+        if self._psf is not None:
+            grid, far = np.split(seen, [self._pooling.shape[1]], axis=1)
+            spectrum = fft.rfft2(grid.reshape(-1, *self._grid)) * self._transfer
+            blurred = fft.irfft2(spectrum, self._grid).reshape(len(light), -1)
+            seen = np.hstack([(self._pooling @ blurred.T).T, far])
+        # The galaxy's outermost light was subtracted as if it were sky.
+        return seen - light[:, -_SKY_POINTS:].sum(axis=1, keepdims=True) / _SKY_POINTS
+
+
+def _spread_over(sky: Array, radii: Array) -> tuple[Array, Array]:
+    """Choose pixels whose radii stand for those of the whole sky."""
+    flat = np.flatnonzero(sky)
+    flat = flat[:: len(flat) // 1000 + 1]
+    ranks = ((np.arange(_SKY_POINTS) + 0.5) / _SKY_POINTS * len(flat)).astype(int)
+    return np.divmod(flat[np.argsort(radii.ravel()[flat])[ranks]], sky.shape[1])
+
+
+def _transfer(psf: Array, grid: tuple[int, ...]) -> Array:
+    """The transform of a PSF whose middle, between pixels if its side is even, is at zero."""
+    down, across = fft.fftfreq(grid[0])[:, None], fft.rfftfreq(grid[1])
+    shift = np.exp(1j * np.pi * (down * (psf.shape[0] - 1) + across * (psf.shape[1] - 1)))
+    return (fft.rfft2(psf, grid) * shift).astype(np.complex64)
 
 
 @dataclass(frozen=True)
@@ -35,7 +130,7 @@ class Sersic:
         return area * self.brightness * n * math.exp(b + math.lgamma(2 * n) - 2 * n * math.log(b))
 
     def at(self, x: Array, y: Array) -> Array:
-        return _light_and_slopes(_pack([self]).tolist(), x, y)[0]
+        return _light_and_derivatives(_pack([self]).tolist(), x, y)[0]
 
 
 @dataclass(frozen=True)
@@ -44,11 +139,14 @@ class Fit:
 
     parts: list[Sersic]
     misfit: float
-    settled: bool
+    converged: bool
 
 
 def fit(cells: Cells, starts: Sequence[Sersic], *, free_index: bool = False) -> Fit:
-    """Fit profiles that share a centre. The centre moves only if the index is free."""
+    """Fit profiles that share a centre, which moves only if the index is free."""
+    # Levenberg-Marquardt within bounds. Given the same Jacobian and tolerance, SciPy's
+    # least_squares takes 2.4 (dogbox) to 3.1 (trf) times as long on SDSS stamps, and 0.4 s to
+    # import. The tests compare the two.
     now = _pack(starts)
     free = np.array([free_index] * 2 + [True, True, True, True, free_index] * len(starts))
     thin, reach = -math.log(_LEAST_RATIO), cells.reach
@@ -58,32 +156,32 @@ def fit(cells: Cells, starts: Sequence[Sersic], *, free_index: bool = False) -> 
     ]
     high = np.r_[now[:2] + reach / 4, [30, math.log(3 * reach), thin, 99, most] * len(starts)]
     now = np.clip(now, low, high)
-    residual, slopes = _compare(cells, now)
-    cost, damping, settled = float(residual @ residual), 1e-3, False
+    residual, jacobian = _residuals_and_jacobian(cells, now)
+    cost, damping, converged = float(residual @ residual), 1e-3, False
     for _ in range(_MOST_STEPS):
-        gradient = slopes @ residual
+        gradient = jacobian @ residual
         moving = free & ~((now <= low) & (gradient < 0)) & ~((now >= high) & (gradient > 0))
-        normal = (slopes[moving] @ slopes[moving].T).astype(float)
+        normal = (jacobian[moving] @ jacobian[moving].T).astype(float)
         scales = normal.diagonal() + 1e-6 * normal.diagonal().max(initial=0) + 1e-30
         step = np.zeros(len(now))
         step[moving] = np.linalg.solve(normal + np.diag(damping * scales), gradient[moving])
-        if settled := bool(step @ gradient < 1e-4 * cost or np.abs(step).max() < 1e-4):
+        if converged := bool(step @ gradient < 1e-4 * cost or np.abs(step).max() < 1e-4):
             break
         trial = np.clip(now + np.clip(step, -1, 1), low, high)
-        new_residual, new_slopes = _compare(cells, trial)
+        new_residual, new_jacobian = _residuals_and_jacobian(cells, trial)
         if (new_cost := float(new_residual @ new_residual)) < cost:
-            now, residual, slopes, cost = trial, new_residual, new_slopes, new_cost
+            now, residual, jacobian, cost = trial, new_residual, new_jacobian, new_cost
             damping /= 5
         else:
             damping = max(10 * damping, 0.01)
     inside = not (free & ((now <= low) | (now >= high))).any()
-    return Fit(_unpack(now), cost / len(residual), settled and inside)
+    return Fit(_unpack(now), cost / len(residual), converged and inside)
 
 
-def _compare(cells: Cells, parameters: Array) -> tuple[Array, Array]:
+def _residuals_and_jacobian(cells: Cells, parameters: Array) -> tuple[Array, Array]:
     values = parameters.tolist()
     parts = [
-        _light_and_slopes(values[:2] + values[at : at + 5], cells.x, cells.y)
+        _light_and_derivatives(values[:2] + values[at : at + 5], cells.x, cells.y)
         for at in range(2, len(values), 5)
     ]
     rows = parts[0]
@@ -94,7 +192,7 @@ def _compare(cells: Cells, parameters: Array) -> tuple[Array, Array]:
     return cells.values * cells.precision - seen[0], seen[1:]
 
 
-def _light_and_slopes(parameters: list[float], x: Array, y: Array) -> Array:
+def _light_and_derivatives(parameters: list[float], x: Array, y: Array) -> Array:
     """Give the light, then its derivative by each parameter."""
     x0, y0, log_brightness, log_radius, log_ratio, angle, log_index = parameters
     cos, sin, q, n = math.cos(angle), math.sin(angle), math.exp(log_ratio), math.exp(log_index)
@@ -139,3 +237,68 @@ def _unpack(values: Array) -> list[Sersic]:
         shape = Ellipse(x, y, math.exp(ratio), angle)
         parts.append(Sersic(shape, math.exp(brightness), math.exp(radius), math.exp(index)))
     return parts
+
+
+def fit_profiles(
+    cells: Cells, shape: Ellipse, growth: CurveOfGrowth, radius: float
+) -> dict[str, Fit]:
+    """Fit Sersic, de Vaucouleurs and exponential profiles, starting from the curve of growth."""
+    half, flux = growth.radius_of(0.5, 2 * radius), float(growth.within(2 * radius))
+    sersic = fit(cells, [_with_flux(flux, shape, half, 1.5)], free_index=True)
+    shape = sersic.parts[0].shape if sersic.converged else shape
+    return {
+        "sersic": sersic,
+        "dev": fit(cells, [_with_flux(1.3 * flux, shape, 1.3 * half, 4)]),
+        "exp": fit(cells, [_with_flux(flux, shape, half, 1)]),
+    }
+
+
+def light_in_sky(scene: Scene, model: Sersic) -> float:
+    """Give the galaxy's mean light among the sky pixels, as far as they bear the model out."""
+    flat = np.flatnonzero(scene.sky)
+    flat = flat[:: len(flat) // 4000 + 1]
+    rows, columns = np.divmod(flat, scene.sky.shape[1])
+    wings = model.at(columns.astype(np.float32), rows.astype(np.float32))
+    # A bulge gives a disc a high index, and so wings that it lacks. Where the sky shows no
+    # trend either way, the model is believed.
+    trend, belief = wings - wings.mean(), 10 * scene.noise**2 + 1e-9
+    share = (trend @ scene.smooth[rows, columns] + belief) / (trend @ trend + belief)
+    return float(np.clip(share, 0, 1) * wings.mean())
+
+
+def bulge_to_total(
+    scene: Scene, shape: Ellipse, reach: float, psf: Array | None, fits: dict[str, Fit]
+) -> float:
+    """Fit a de Vaucouleurs bulge inside an exponential disc, and give the bulge's share."""
+    # Seeing flattens the cusp that marks a bulge, so an unknown one is tried at a few widths.
+    kernels = [psf] if psf is not None else [None, *map(_gaussian, _SEEINGS)]
+    found = (_decompositions(Cells(scene, shape, reach, kernel), fits) for kernel in kernels)
+    return min(itertools.chain.from_iterable(found))[1]
+
+
+def _decompositions(cells: Cells, fits: dict[str, Fit]) -> Iterator[tuple[float, float]]:
+    """Give the misfit and the bulge's share of each."""
+    disc = fits["exp"].parts[0]
+    yield fit(cells, [disc]).misfit, 0.0
+    yield fit(cells, fits["dev"].parts).misfit, 1.0
+    rounder = replace(disc.shape, ratio=(1 + disc.shape.ratio) / 2)
+    for share, size in (0.2, 0.25), (0.6, 0.6):
+        starts = [
+            _with_flux(share * disc.flux, rounder, size * disc.radius, 4),
+            _with_flux((1 - share) * disc.flux, disc.shape, 1.2 * disc.radius, 1),
+        ]
+        both = fit(cells, starts)
+        inner, outer = both.parts
+        if inner.radius < 1.5 * outer.radius and outer.radius < 2 * cells.reach:
+            # The extra parameters must earn their place.
+            yield 1.02 * both.misfit, inner.flux / (inner.flux + outer.flux)
+
+
+def _gaussian(fwhm: float) -> Array:
+    line = np.exp(-np.log(2) * (2 * np.arange(-6, 7) / fwhm) ** 2)
+    return np.outer(line, line) / line.sum() ** 2
+
+
+def _with_flux(flux: float, shape: Ellipse, radius: float, index: float) -> Sersic:
+    unit = Sersic(shape, 1, max(radius, 0.5), index)
+    return replace(unit, brightness=flux / unit.flux)

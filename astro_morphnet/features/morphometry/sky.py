@@ -5,14 +5,16 @@ import numpy as np
 from ...arrays import Array
 from .geometry import bounding_box
 
-__all__ = ["clipped", "first_guess", "sky_plane"]
+__all__ = ["sigma_clipped", "sky_plane", "subtract_sky"]
 
 #: The share of a normal distribution's spread that is left after clipping at 3 sigma.
 _CLIPPED_SPREAD = 0.985
 
 
-def clipped(values: Array) -> tuple[float, float]:
+def sigma_clipped(values: Array) -> tuple[float, float]:
     """Give the mean and spread without outliers. A median would be coarse for whole counts."""
+    # astropy's sigma_clipped_stats takes ten times as long on SDSS stamps, which would add a fifth
+    # to all of morphometry. The tests compare the two.
     ordered = np.sort(values).astype(float)
     low, mean = ordered[int(0.16 * len(ordered))], ordered[len(ordered) // 2]
     spread = (mean - low) or ordered.std()
@@ -24,17 +26,17 @@ def clipped(values: Array) -> tuple[float, float]:
     return float(mean), float(spread)
 
 
-def first_guess(pixels: Array, good: Array) -> tuple[Array, float]:
+def subtract_sky(pixels: Array, good: Array) -> tuple[Array, float]:
     """Give the image less its sky, and the noise, going by the outer pixels alone."""
     rows, columns = bounding_box(good)
     top, bottom, left, right = rows.start, rows.stop, columns.start, columns.stop
     width = max(min(bottom - top, right - left) // 16, 2)
     border = good.copy()
     border[top + width : bottom - width, left + width : right - width] = False
-    level, spread = clipped(pixels[border])
+    level, spread = sigma_clipped(pixels[border])
     light = np.where(good, pixels - level, 0)
     light -= sky_plane(light, border & (np.abs(light) <= 3 * spread))
-    level, spread = clipped(light[border])
+    level, spread = sigma_clipped(light[border])
     # Differences ignore a galaxy that reaches the border, but understate correlated noise.
     across = (light[:, 2:] - light[:, :-2])[border[:, 2:] & border[:, :-2]]
     down = (light[2:] - light[:-2])[border[2:] & border[:-2]]

@@ -11,7 +11,7 @@ from .columns import DETAILS, DISC, FITS, SHAPE, SIZES, TEXTURE
 from .detection import mirrored
 from .galaxy import Galaxy, measure
 from .geometry import Ellipse
-from .petrosian import Growth
+from .petrosian import CurveOfGrowth
 
 __all__ = ["assess"]
 
@@ -72,7 +72,7 @@ def _is_starlike(galaxy: Galaxy, psf: Array | None, error: float) -> bool:
     r50 = galaxy.values["r50"]
     if psf is not None:
         height, width = psf.shape
-        star = Growth.exact(psf, (width - 1) / 2, (height - 1) / 2, 2 * max(psf.shape))
+        star = CurveOfGrowth.exact(psf, (width - 1) / 2, (height - 1) / 2, 2 * max(psf.shape))
         return r50 < 1.1 * star.radius_of(0.5, 2 * galaxy.values["petro_radius"])
     # Seeing leaves a flat core: 0.32 for a Gaussian, against 0.41 for an exponential disc.
     is_flat = _core(galaxy) < 0.353 + error / 2
@@ -92,7 +92,7 @@ def _gaps(galaxy: Galaxy) -> Iterator[Doubt]:
         if share > _FILLED[1] or gap[ring].mean() > 0.6:
             yield flag, galaxy.values
         if share > _FILLED[0]:  # and if no profile fits the rest, it may not be one galaxy
-            yield flag, _FINE if galaxy.fits["sersic"].settled else galaxy.values
+            yield flag, _FINE if galaxy.fits["sersic"].converged else galaxy.values
         if gap[radii < 1.5].mean() > 0.5:  # nothing can stand in for the nucleus
             yield flag, (*_FINE, *SIZES, *FITS)
     beyond = cutout.gaps[Flag.TRUNCATED]
@@ -111,7 +111,7 @@ def _gaps(galaxy: Galaxy) -> Iterator[Doubt]:
 
 def _models(galaxy: Galaxy) -> Iterator[Doubt]:
     for name, fit in galaxy.fits.items():
-        if not fit.settled:
+        if not fit.converged:
             yield Flag.FIT_FAILED, [column for column in FITS if column.startswith(name)]
     if galaxy.shape.ratio < _LEAST_DISC_RATIO:
         yield Flag.EDGE_ON, ("bar_strength", "pitch_angle", "arm_count")

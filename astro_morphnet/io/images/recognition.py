@@ -23,7 +23,9 @@ __all__ = [
     "is_image_file",
 ]
 
-IMAGE_NAME = re.compile(r"\.(fits?|fts|fz|jpe?g|png|tiff?|npy)(\.gz|\.bz2|\.xz)?\s*$", re.IGNORECASE)
+IMAGE_NAME = re.compile(
+    r"\.(fits?|fts|fz|jpe?g|png|tiff?|npy)(\.gz|\.bz2|\.xz)?\s*$", re.IGNORECASE
+)
 #: The lower-case names of the columns that hold images, and of those that hold their maps.
 IMAGE_COLUMN = re.compile(f"image(?:_(?P<band>{BAND}))?")
 COMPANION_COLUMN = re.compile(

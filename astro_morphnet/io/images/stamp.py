@@ -44,6 +44,12 @@ class Stamp:
         Its rough wavelength in microns, if known.
     positioned
         Whether ``centre`` comes from the row's position. If not, it is the image's middle.
+
+    Examples
+    --------
+    >>> stamp = Stamp(np.ones((3, 40, 60), "f4"), linear=True, centre=(29.5, 19.5), origin=(100, 0))
+    >>> np.add(stamp.origin, stamp.centre).tolist()  # in the image that it was cut from
+    [129.5, 19.5]
     """
 
     pixels: Array
@@ -60,7 +66,21 @@ class Stamp:
 
 
 class BadImage(MorphnetError):
-    """One row's image cannot be used. The row is masked, and gets ``flag``."""
+    """One row's image cannot be used. Raised inside `ImageSource.measure`, it masks that row.
+
+    Parameters
+    ----------
+    flag : Flag
+        The flag that the row gets.
+    reason : str
+        The cause and the cure, to follow "Cannot use FILE:".
+
+    Examples
+    --------
+    >>> bad = BadImage(morphnet.Flag.NOT_LINEAR, "it is a picture. Give the FITS image")
+    >>> bad.flag.name, str(bad)
+    ('NOT_LINEAR', 'it is a picture. Give the FITS image')
+    """
 
     def __init__(self, flag: Flag, reason: str) -> None:
         super().__init__(flag, reason)

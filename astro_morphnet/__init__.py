@@ -22,8 +22,9 @@ from .flags import Flag
 from .io import read, register_readers, write
 from .model import Model, load_model
 from .version import __version__
-from .workflows.batches import classify_files
 from .workflows.classify import classify
+from .workflows.classify_file import classify_file
+from .workflows.classify_files import classify_files
 from .workflows.clusters import cluster_types
 from .workflows.compare import compare_models, feature_importance, search_features
 from .workflows.evaluate import cross_validate, evaluate
@@ -33,7 +34,6 @@ from .workflows.fetch import fetch
 from .workflows.fractions import type_fractions
 from .workflows.plugins import plugins
 from .workflows.report import report
-from .workflows.streaming import classify_file
 from .workflows.train import train
 
 __all__ = [

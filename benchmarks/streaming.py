@@ -16,8 +16,8 @@ from pyarrow import parquet
 from timing import Targets, heading, measured, row, simulate
 
 import astro_morphnet as morphnet
+from astro_morphnet.io.chunks import chunk_rows
 from astro_morphnet.io.parquet import writer_settings
-from astro_morphnet.io.streams.chunks import chunk_rows
 
 GROUP_ROWS = 10**6
 #: Reads and rewrites a file with a batch size and writer settings.

@@ -1,4 +1,6 @@
+import bz2
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +10,8 @@ from comparing import assert_same
 from simulate import simulate
 
 import astro_morphnet as morphnet
+from astro_morphnet import Flag, classify_files
 from astro_morphnet.cli import main
-from astro_morphnet.workflows.batches import classify_files
 
 
 @pytest.fixture(autouse=True)
@@ -69,10 +71,51 @@ def test_one_output_stacks_the_inputs(inputs):
     assert len(morphnet.read("all.fits")) == 93
 
 
-def test_a_folder_of_images_is_one_table():
+def save_stamp(path):
     y, x = np.indices((64, 64)) - 32
-    fits.writeto("in/stamp.fits", np.exp(-np.hypot(x, y) / 4))
-    assert classify_files("in", "out")["output"].tolist() == ["out/in.fits"]
+    noise = np.random.default_rng(0).normal(0, 0.01, x.shape)
+    fits.writeto(path, np.exp(-np.hypot(x, y) / 4) + noise)
+
+
+def test_a_folder_of_images_is_one_table():
+    Path("stamps").mkdir()
+    save_stamp("stamps/a.fits")
+    assert classify_files("stamps", "out")["output"].tolist() == ["out/stamps.fits"]
+
+
+def test_every_table_of_a_folder_is_typed_and_the_rest_named():
+    save_stamp("in/stamp.fits")
+    Path("in/notes.txt").write_text("These are the tiles\nof the northern field\n")
+    Path("in/c.parquet").rename("in/c.pq")
+    Path("in/a.fits").rename("in/a.fts")
+    simulate(7).write("in/d.txt", format="ascii.basic")
+    Path("in/e.dat.bz2").write_bytes(bz2.compress(Path("in/d.txt").read_bytes()))
+    with pytest.warns(morphnet.MorphnetWarning, match=r"tables, without notes.txt, stamp.fits\."):
+        files = classify_files("in", "out")
+    outputs = [Path(path).name for path in files["output"]]
+    assert outputs == ["a.fits", "b.csv.gz", "c.fits", "d.fits", "e.fits"]
+    assert files["rows"].tolist() == [30, 31, 32, 7, 7]
+
+
+def test_a_table_is_redone_when_its_images_arrive():
+    Path("list.csv").write_text("image\nlate.fits\n")
+
+    def run():
+        status = classify_files("list.csv", "out")["status"][0]
+        return status, bool(morphnet.read("out/list.csv")["morph_flags"][0] & Flag.UNREADABLE)
+
+    assert [run(), run()] == [("done", True), ("skipped", True)]
+    save_stamp("late.fits")
+    assert [run(), run()] == [("done", False), ("skipped", False)]
+
+
+def test_an_output_without_its_receipt_is_redone_unless_it_is_the_users():
+    statuses()
+    shutil.rmtree("out/.morphnet")
+    morphnet.write(simulate(3), "out/a.fits", overwrite=True)
+    assert statuses() == ["failed", "done", "done"]
+    assert statuses() == ["failed", "skipped", "skipped"]
+    assert len(morphnet.read("out/a.fits")) == 3
 
 
 @pytest.mark.parametrize(

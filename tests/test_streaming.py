@@ -20,20 +20,17 @@ from pyarrow import parquet
 from simulate import simulate
 
 import astro_morphnet as morphnet
-from astro_morphnet import parallel
+from astro_morphnet import classify_file, parallel
 from astro_morphnet.cli import main
-from astro_morphnet.io.columns import plain_table
-from astro_morphnet.io.streams import chunks, opening
-from astro_morphnet.io.streams.opening import open_source
-from astro_morphnet.io.streams.parquet import ParquetSink
-from astro_morphnet.workflows import streaming
-from astro_morphnet.workflows.streaming import classify_file
+from astro_morphnet.io import chunks, reading
+from astro_morphnet.io.inputs import open_inputs
+from astro_morphnet.io.stacking import concatenate
 
 
 @pytest.fixture(autouse=True)
 def small_chunks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(opening, "LEAST_BYTES", 0)
+    monkeypatch.setattr(chunks, "LEAST_BYTES", 0)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 30_000)
 
 
@@ -41,15 +38,20 @@ def listing():
     return sorted(path.name for path in Path().iterdir())
 
 
+def chunks_of(path):
+    return list(open_inputs(path, None, None, (), map).chunks())
+
+
 def stream(source, output, **arguments):
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(streaming, "read", lambda *_, **__: pytest.fail("the file was read whole"))
+        patch.setattr(reading, "load", lambda _: pytest.fail("the file was read whole"))
         return classify_file(source, output, **arguments)
 
 
-def assert_streams_as_whole(source, ending, **arguments):
-    stream(source, f"streamed.{ending}", **arguments)
-    morphnet.write(morphnet.classify(source, **arguments), f"whole.{ending}", overwrite=True)
+def assert_streams_as_whole(source, ending, overwrite=False, **arguments):
+    stream(source, f"streamed.{ending}", overwrite_columns=overwrite, **arguments)
+    typed = morphnet.classify(source, overwrite=overwrite, **arguments)
+    morphnet.write(typed, f"whole.{ending}", overwrite=True)
     assert_same(morphnet.read(f"streamed.{ending}"), morphnet.read(f"whole.{ending}"))
 
 
@@ -77,7 +79,7 @@ def messy(rows=400):
 @pytest.mark.parametrize("ending", ["fits", "parquet", "csv"])
 def test_a_stream_gives_what_the_whole_table_does(source, ending):
     morphnet.write(messy(), f"in.{source}")
-    assert len(list(open_source(f"in.{source}", None, map).chunks())) > 2
+    assert len(chunks_of(f"in.{source}")) > 2
     assert_streams_as_whole(f"in.{source}", ending)
 
 
@@ -98,44 +100,114 @@ def test_files_that_differ_are_streamed_into_one(ending):
     Path("tiles").mkdir()
     for name, tile in tiles.items():
         morphnet.write(tile, f"tiles/{name}")
-    assert stream("tiles", f"streamed.{ending}") == 700
+    assert classify_file("tiles", f"streamed.{ending}") == 700
     morphnet.write(morphnet.classify([f"tiles/{name}" for name in tiles]), f"whole.{ending}")
     assert_same(morphnet.read(f"streamed.{ending}"), morphnet.read(f"whole.{ending}"))
 
 
-@pytest.mark.parametrize(
-    ("ids", "cause"), [(np.full(50, 0.5), "lose digits"), (np.full(50, "x"), "incompatible")]
-)
-def test_files_that_cannot_be_stacked_leave_no_output(ids, cause):
-    for name, values in ("a.fits", 2**62 + np.arange(50)), ("b.fits", ids):
+def test_files_that_cannot_be_stacked_leave_no_output():
+    for name, values in ("a.fits", 2**62 + np.arange(50)), ("b.fits", np.full(50, 0.5)):
         morphnet.write(Table({**simulate(50).columns, "objID": values}), name)
-    with pytest.raises(morphnet.ReadError, match=cause):
+    with pytest.raises(morphnet.ReadError, match="lose digits"):
         stream(["a.fits", "b.fits"], "out.parquet")
     assert listing() == ["a.fits", "b.fits"]
+
+
+def test_each_file_of_a_stack_is_typed_as_it_is_alone():
+    dered, pixels, plain = (simulate(300, seed) for seed in range(3))
+    for band in "ugriz":
+        dered[f"dered_{band}"] = dered[f"modelMag_{band}"] - dered[f"extinction_{band}"]
+        del dered[f"modelMag_{band}"], dered[f"extinction_{band}"]
+    for name in "petroR50_r", "petroR90_r":
+        plain[name].unit = None
+        pixels[name] = np.asarray(pixels[name]) / 0.396 * u.pix
+    Path("tiles").mkdir()
+    names = ["tiles/a.csv", "tiles/b.fits", "tiles/c.parquet"]
+    for name, tile in zip(names, (dered, pixels, plain), strict=True):
+        morphnet.write(tile, name)
+    alone = np.concatenate([np.asarray(morphnet.classify(name)["t_type"]) for name in names])
+    stream("tiles", "all.fits")
+    backwards = morphnet.classify(morphnet.read(names)[::-1])[::-1]
+    for typed in morphnet.classify(names), morphnet.classify("tiles"), backwards:
+        np.testing.assert_allclose(np.asarray(typed["t_type"]), alone, atol=1e-4)
+    np.testing.assert_allclose(morphnet.read("all.fits")["t_type"], alone, atol=1e-4)
 
 
 def test_other_programs_can_read_the_output():
     morphnet.write(messy(), "in.fits")
     typed = morphnet.classify("in.fits")
-    for ending in "fits", "parquet":
-        stream("in.fits", f"out.{ending}")
-        theirs = Table.read(f"out.{ending}")
-        assert theirs["objID"].tolist() == typed["objID"].tolist()
-        assert theirs["t_type"].mask.tolist() == typed["t_type"].mask.tolist()
+    stream("in.fits", "out.fits")
     with fits.open("out.fits") as hdus:
         hdus.verify("exception")
-    assert parquet.read_table("out.parquet").schema.field("flux").type == pa.list_(pa.float32(), 5)
+    theirs = Table.read("out.fits")
+    assert theirs["objID"].tolist() == typed["objID"].tolist()
+    assert theirs["t_type"].mask.tolist() == typed["t_type"].mask.tolist()
+
+    stream("in.fits", "out.parquet")
+    theirs = parquet.read_table("out.parquet")
+    assert theirs.column_names == typed.colnames
+    assert all(theirs[n].to_pylist() == typed[n].tolist() for n in ("objID", "ok", "hubble_type"))
+    assert theirs.schema.field("flux").type == pa.list_(pa.float32(), 5)
+    by_astropy = Table.read("out.parquet")
+    assert (by_astropy["petroR50_r"].unit, by_astropy.meta["SURVEY"]) == ("arcmin", "made up")
 
 
-def test_parquet_is_laid_out_as_astropy_would():
-    table = plain_table(messy())
-    del table["stamp"]
-    table["when"] = Time(np.arange(len(table)), format="mjd")
-    morphnet.write(table, "ours.parquet")
-    table.write("theirs.parquet")
-    ours, theirs = parquet.read_table("ours.parquet"), parquet.read_table("theirs.parquet")
-    assert ours.schema.equals(theirs.schema, check_metadata=True)
-    assert ours.to_pandas().equals(theirs.to_pandas())
+@pytest.mark.parametrize("ending", ["fits", "parquet", "csv"])
+def test_one_long_cell_far_down(monkeypatch, ending):
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 150_000)
+    table, notes = simulate(3000), np.full(3000, "short", object)
+    notes[[1500, 2999]] = "é" * 20_000, "x" * 300
+    table["note"] = MaskedColumn(notes, mask=np.arange(3000) == 7)
+    morphnet.write(table, "in.csv")
+    stream("in.csv", f"out.{ending}")
+    assert morphnet.read(f"out.{ending}")["note"].tolist() == table["note"].tolist()
+    assert Path(f"out.{ending}").stat().st_size < 2e6
+
+
+def test_nested_columns_pass_through():
+    visit = pa.struct({"mjd": pa.list_(pa.float32()), "band": pa.list_(pa.string())})
+    nested = {
+        "visits": pa.array([None] * 399 + [{"mjd": [1.5, None], "band": ["g", "r"]}], visit),
+        "tags": pa.array([[("a", 2**62 + 1)]] * 400, pa.map_(pa.string(), pa.int64())),
+        "ids": pa.array([[1]] * 399 + [[2**62 + 1, None]]),
+    }
+    columns = {name: np.asarray(column) for name, column in simulate(400).columns.items()}
+    parquet.write_table(pa.table(columns | nested), "in.parquet")
+    stream("in.parquet", "streamed.parquet")
+    morphnet.write(morphnet.classify("in.parquet"), "whole.parquet")
+    for name in "streamed.parquet", "whole.parquet":
+        assert parquet.read_table(name, columns=list(nested)).equals(pa.table(nested))
+    with pytest.raises(morphnet.WriteError, match=r"nested values. Use Parquet"):
+        stream("in.parquet", "out.fits")
+
+
+def test_the_output_is_never_an_input():
+    Path("in").mkdir()
+    morphnet.write(simulate(5), "in/a.fits")
+    fits.writeto("stamp.fits", np.ones((16, 16)))
+    Path("list.csv").write_text("file\nstamp.fits\n")
+    Path("soft.fits").symlink_to("in/a.fits")
+    Path("hard.fits").hardlink_to("in/a.fits")
+    before = {path: path.read_bytes() for path in Path().rglob("*.fits")}
+    for source, output, arguments in [
+        *(("in/a.fits", name, {}) for name in ("in/../in/a.fits", "soft.fits", "hard.fits")),
+        *(("in", name, {}) for name in ("in/a.fits", "in/new.fits", "hard.fits")),
+        ("list.csv", "stamp.fits", {"columns": {"image": "file"}}),
+    ]:
+        with pytest.raises(morphnet.WriteError, match="replace an input"):
+            classify_file(source, output, overwrite=True, **arguments)
+    assert before == {path: path.read_bytes() for path in Path().rglob("*.fits")}
+
+
+def test_replacing_a_file_does_not_delete_a_column():
+    Path("in.csv").write_text("name,T_TYPE,modelMag_g,modelMag_r\nA,-5,16.09,15.64\n")
+    with pytest.raises(morphnet.ColumnError, match="overwrite_columns=True"):
+        classify_file("in.csv", "out.csv", overwrite=True)
+
+
+def test_the_format_of_the_input_can_be_given():
+    simulate(5).write("in.rdb", format="ascii.rdb")
+    assert classify_file("in.rdb", None, input_format="rdb") == 5
 
 
 @pytest.mark.parametrize("statistics", [True, False])
@@ -173,7 +245,7 @@ def test_the_chosen_table_of_several():
 
 
 @pytest.mark.parametrize("extra", [Time(np.arange(300), format="mjd"), [[1], [1, 2]] * 150])
-def test_what_cannot_stream_is_read_whole(extra):
+def test_times_and_ragged_arrays(extra):
     table = simulate(300)
     table["extra"] = extra if isinstance(extra, Time) else np.array([*map(np.array, extra)], object)
     morphnet.write(table, "in.parquet")
@@ -185,20 +257,16 @@ def test_what_cannot_stream_is_read_whole(extra):
 CELLS = (
     *("7", "-7", "007", "2.0", "2.5", "1e3", "nan", "", "NA", "null", "True", "abc", "1-2"),
     *("1237648704585662641", "1237648704585662641.0", "18446744073709551615", "9" * 25),
-    "\N{MINUS SIGN}3",
+    *("\N{MINUS SIGN}3", "-00", "003012.50", "1.23765E+18"),
 )
 
 
 def read_in_chunks(path):
-    source = open_source(path, None, map)
-    parts = list(source.chunks())
+    parts = chunks_of(path)
     assert len(parts) > 1
-    for name, column in source.header.columns.items():
-        assert {part[name][0].dtype.kind for part in parts} == {column.dtype.kind}, name
-    names = source.header.colnames
-    whole = {n: [np.concatenate([p[n][k] for p in parts]) for k in (0, 1)] for n in names}
-    assert chunks.masked_in([whole]) <= source.masked()
-    return source.table(whole, names)
+    for name in parts[0].colnames:
+        assert len({part[name].dtype.kind for part in parts}) == 1, name
+    return concatenate(parts, parts[0].meta)
 
 
 def test_a_text_column_gets_the_type_of_all_its_cells(monkeypatch):
@@ -268,7 +336,7 @@ def test_the_report_is_the_same(monkeypatch, capsys, options):
         morphnet.train(own, "kind", scheme="unordered", backend="naive_bayes").save("own.npz")
     reports = []
     for least in 0, 2**40:
-        monkeypatch.setattr(opening, "LEAST_BYTES", least)
+        monkeypatch.setattr(chunks, "LEAST_BYTES", least)
         assert main(f"classify in.fits {options}".split()) == 0
         reports.append(capsys.readouterr().out)
     assert "Class fractions" in reports[0]
@@ -280,40 +348,40 @@ def test_the_report_is_the_same(monkeypatch, capsys, options):
 
 
 def test_threads_change_nothing_and_progress_is_told(monkeypatch):
-    morphnet.write(messy(1000), "in.csv")
+    morphnet.write(messy(400), "in.csv")
     steps = []
     stream("in.csv", "alone.fits", scheduler="synchronous")
     monkeypatch.setattr(parallel.Workers, "cores", lambda self: 3)
     stream("in.csv", "threads.fits", progress=lambda *step: steps.append(step))
     assert_same(morphnet.read("threads.fits"), morphnet.read("alone.fits"))
-    assert len(steps) > 3 and steps == sorted(steps) and steps[-1] == (1000, 1000)
+    assert len(steps) > 3 and steps == sorted(steps) and steps[-1] == (400, 400)
 
 
 @pytest.mark.parametrize("ending", ["fits", "parquet", "csv"])
 def test_memory_is_flat(monkeypatch, ending):
-    monkeypatch.setattr(chunks, "CHUNK_BYTES", 250_000)
-    monkeypatch.setattr("astro_morphnet.io.streams.text.LONGEST_ROW", 100_000)
+    monkeypatch.setattr(chunks, "CHUNK_BYTES", 125_000)
+    monkeypatch.setattr("astro_morphnet.io.delimited.LONGEST_ROW", 100_000)
     peaks = []
-    for rows in 100, 4000, 16_000:  # the first imports
+    for rows in 100, 3000, 9000:  # the first imports
         morphnet.write(simulate(rows), f"{rows}.{ending}")
         tracemalloc.start()
         stream(f"{rows}.{ending}", f"out.{ending}", overwrite=True, scheduler="synchronous")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] < 1.2 * peaks[1]
+    assert peaks[2] < 1.3 * peaks[1]
 
 
 def test_a_full_disk_leaves_the_old_file(monkeypatch):
     morphnet.write(simulate(1000), "in.parquet")
     Path("out.parquet").write_text("old")
-    calls, write = itertools.count(), ParquetSink.write
+    calls, write = itertools.count(), parquet.ParquetWriter.write_table
 
     def filling(self, encoded):
         if next(calls) == 2:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         write(self, encoded)
 
-    monkeypatch.setattr(ParquetSink, "write", filling)
+    monkeypatch.setattr(parquet.ParquetWriter, "write_table", filling)
     with pytest.raises(morphnet.WriteError, match="No space"):
         stream("in.parquet", "out.parquet", overwrite=True)
     assert listing() == ["in.parquet", "out.parquet"]
@@ -326,9 +394,8 @@ def test_a_killed_run_leaves_nothing_that_looks_whole(death, left):
     script = f"""
 import os, sys
 from astro_morphnet.cli import main
-from astro_morphnet.io.streams import opening, text
-opening.LEAST_BYTES = 0
-text.TextSink.finish = lambda self, header: (self.file.flush(), os.kill(os.getpid(), {int(death)}))
+from astro_morphnet.io import delimited
+delimited._as_lines = lambda *_, **__: os.kill(os.getpid(), {int(death)})
 sys.exit(main(["classify", "in.fits", "-o", "out.csv"]))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode

@@ -24,7 +24,7 @@ from astro_morphnet import parallel
 from astro_morphnet.cli import main
 from astro_morphnet.features.image.extractor import RINGS
 from astro_morphnet.features.spectrum.extractor import SpectrumExtractor
-from astro_morphnet.io.streams import chunks, opening
+from astro_morphnet.io import chunks
 from astro_morphnet.model import inputs
 
 
@@ -164,7 +164,7 @@ def test_images_and_spectra_as_dask_frames(client, request, kind):
 @pytest.mark.parametrize("streamed", [False, True])
 def test_the_command_on_a_cluster(client, catalogue, tmp_path, monkeypatch, streamed):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(opening, "LEAST_BYTES", 0 if streamed else 2**40)
+    monkeypatch.setattr(chunks, "LEAST_BYTES", 0 if streamed else 2**40)
     monkeypatch.setattr(chunks, "CHUNK_BYTES", 30_000)
     morphnet.write(catalogue, "in.fits")
     morphnet.write(morphnet.classify("in.fits"), "alone.fits")

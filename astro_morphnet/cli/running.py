@@ -12,7 +12,6 @@ from ..checks import call_checked
 from ..errors import OptionError
 from ..evaluation import Evaluation
 from ..io import check_not_input, check_output, check_table_output, read, write
-from ..io.folders import tables_in
 from ..workflows.fetch import fetch
 from ..workflows.report import report
 
@@ -73,10 +72,9 @@ def run_verb(
 
     data = given.get("names")
     if paths:
-        paths = tables_in(paths) if "inputs" in chosen else paths
         how = {"table": given.get("table")}
         how |= {"format": chosen.input_format} if "input_format" in chosen else {}
-        data = read(paths if len(paths) > 1 else paths[0], **how)
+        data = read(paths, **how)
         for path in outputs:
             check_not_input(path, [data])  # the images and spectra that it names
     if "fetch" in chosen:

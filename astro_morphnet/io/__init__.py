@@ -1,11 +1,11 @@
 """Tables in and out. The mess of real files stops here."""
 
 from .conversion import Data, as_table
-from .output import atomic_output, check_not_input, check_output
-from .reading import read
+from .inputs import read
+from .output import atomic_output, check_not_input, check_output, check_table_output
 from .registration import register_readers
 from .stacking import split_stack
-from .writing import check_table_output, write
+from .writing import write
 
 __all__ = [
     "Data",

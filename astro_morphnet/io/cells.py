@@ -1,142 +1,149 @@
-"""Decide what a column of text cells holds."""
+"""Deciding what a column of text cells holds, and converting it.
+
+Arrow's and astropy's own guesses round long IDs and drop signs and leading zeros. Here a column's
+type follows from the kinds of cell in it, which chunks of a file can gather one at a time.
+"""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Set
+from typing import Any
 
-import numpy as np
+import pyarrow as pa
 from astropy.table import Column
+from pyarrow import compute
 
-from ..arrays import Array
-from .columns import decode, make_column
-from .formulas import unprotect
+from .arrow import column_from, nulled, strings
 
-__all__ = ["MISSING", "as_comma_decimals", "as_text", "as_typed", "examples_of", "may_be_thousands"]
-
-#: Missing values among numbers or booleans. In a column of text they are text.
+#: Missing values among numbers or booleans. In a column of text, only the first is.
 MISSING = (
     *("", "null", "NULL", "NA", "N/A", "n/a", "None", "-", "--", "---"),
     *("#N/A", "#DIV/0!", "#NUM!", "#VALUE!", "#REF!"),
 )
-
-_NAN = ("nan", "NaN", "NAN")
-_TRUE = ("True", "true", "TRUE")
-_FALSE = ("False", "false", "FALSE")
-_INTEGER_BYTES = b"+-0123456789"
-_FLOAT_BYTES = _INTEGER_BYTES + b".eEnNaAiIfFtTyY"
-_FIRST_INEXACT = 2**53
-_MINUS = "\N{MINUS SIGN}".encode()
-_THOUSANDS = re.compile(rb"[+-]?[1-9]\d{0,2},\d{3}")
-
-
-def as_text(cells: Array, null: Array) -> Column:
-    """Give a str column, masked where blank or null."""
-    return make_column(unprotect(decode(cells)), null | (cells == b""))
-
-
-def as_typed(cells: Array, null: Array) -> Column:
-    """Give the first of integers, floats, booleans and text that loses nothing."""
-    column = _as_values(_with_ascii_minus(cells), null | _among(cells, MISSING))
-    return as_text(cells, null) if column is None else column
-
-
-def as_comma_decimals(cells: Array, null: Array) -> Column | None:
-    """Give floats if the cells are numbers with decimal commas."""
-    content = cells.tobytes()
-    if b"," not in content or b"." in content:
-        return None
-    return _as_floats(np.strings.replace(cells, b",", b"."), null | _among(cells, MISSING))
+_UNPADDED = r"[+-]?(\d{0,3}|[1-9]\d+)"  # degrees are often padded to three digits
+#: Each kind of cell. A cell of no kind is text, as is 003012.50.
+_KINDS = {
+    "fraction": rf"{_UNPADDED}\.\d*[1-9]\d*|{_UNPADDED}\.\d*\d[eE][+-]?\d+",
+    "integer": r"\+?(0|[1-9]\d{0,14})",
+    "negative": r"-[1-9]\d{0,14}",
+    "long": r"[+-]?[1-9]\d{15,}(\.0*)?",
+    "padded": r"\+?0\d{1,14}|-0+[1-9]\d{0,14}",
+    "minus zero": r"-0+",
+    "point": r"[+-]?((\d{1,3}|[1-9]\d{0,14})\.0*|\.0+)",
+    "exponent": r"[+-]?(\d+\.?[eE][+-]?\d+|(?i:inf|infinity))",
+    "nan": r"[+-]?(?i:nan)",
+    "thousands": r"[+-]?[1-9]\d{0,2},\d{3}",
+    "comma": rf"{_UNPADDED},\d+([eE][+-]?\d+)?",
+    "boolean": "True|true|TRUE|False|false|FALSE",
+}
+COMMAS, POINTS = frozenset({"thousands", "comma"}), frozenset({"fraction", "point"})
+#: What a spreadsheet would run as a formula, unless it is a signed number or angle.
+_FORMULA = r"^('*\s*[=+\-@]|'+#)"
+_SIGNED_VALUE = r"""^'*\s*([+-]+|[+-]inf|[+-][\d.][\d .:hdms°'"]*([eE][+-]?\d+)?)$"""
+_MISSING = strings(list(MISSING))
 
 
-def may_be_thousands(cells: Array) -> bool:
-    """Tell whether every comma could as well group thousands, as in 1,234."""
-    return all(_THOUSANDS.fullmatch(cell) for cell in cells.tolist() if b"," in cell)
+def kinds_in(cells: Any) -> set[str]:
+    """Name the kinds of cell in an Arrow array of trimmed text."""
+    kinds: set[str] = set()
+    rest = _without_missing(cells).drop_null()
+    while len(rest):
+        first = rest[0].as_py()
+        kind = next((k for k, form in _KINDS.items() if re.fullmatch(form, first, re.ASCII)), None)
+        if kind is None:
+            return {"text"}
+        alike = _matches(rest, f"^({_KINDS[kind]})$")
+        kinds |= _long_kinds(rest.filter(alike)) if kind == "long" else {kind}
+        rest = rest.filter(compute.invert(alike))
+    return kinds
 
 
-def examples_of(cells: Array, null: Array) -> set[bytes]:
-    """Give a few made-up cells that sway a column's type and mask as these do."""
-    plain, blank = _with_ascii_minus(cells), null | (cells == b"")
-    missing, nan = blank | _among(cells, MISSING), _among(cells, _NAN)
-    facts = {b"": blank.any(), b"-": (missing & ~blank).any(), b"nan": nan.any()}
-    present = plain[~missing & ~nan]
-    return {cell for cell, holds in facts.items() if holds} | _present_examples(present)
+def _long_kinds(cells: Any) -> set[str]:
+    kinds = {"long"}
+    if _matches(cells, r"^[+-]?\d{15,}[1-9]").true_count:
+        kinds.add("inexact")  # as floats
+    if compute.starts_with(cells, "-").true_count:
+        kinds.add("negative")
+    for kind, fact in (pa.int64(), "unsigned"), (pa.uint64(), "overflow"):
+        try:
+            _whole_part(cells).cast(kind)
+            break
+        except pa.ArrowInvalid:
+            kinds.add(fact)
+    return kinds
 
 
-def _present_examples(cells: Array) -> set[bytes]:
-    if not len(cells):
-        return set()
-    none = np.zeros(len(cells), bool)
-    column, has_point = _as_values(cells, none), b"." in cells.tobytes()
-    if column is None:
-        if _as_floats(cells, none) is not None:  # leading zeros, or beyond 64 bits
-            return {b"00"}
-        if as_comma_decimals(cells, none) is None:
-            return {b"x"}
-        return {b"1,234" if may_be_thousands(cells) else b"0,5"}
-    if column.dtype.kind == "b":
-        return {b"True"}
-    if column.dtype.kind == "f" and (column := _as_whole(cells, none)) is None:
-        return {b".5" if has_point else b"1e0"}
-    low, high = int(column.min()), int(column.max())
-    facts = {
-        b"1." if has_point else b"1": True,
-        b"-1": low < 0,
-        b"%d" % _FIRST_INEXACT: max(-low, high) >= _FIRST_INEXACT,
-        b"%d" % 2**63: high >= 2**63,
+def type_of(kinds: Set[str]) -> str:
+    """Name the first of int64, uint64, float64, bool and text that loses nothing."""
+    if "text" in kinds or "boolean" in kinds:
+        return "bool" if kinds == {"boolean"} else "text"
+    # Long IDs may be written as 1237648704585662641.0.
+    is_whole = not kinds & {"fraction", "exponent", *COMMAS} and kinds & {"point", "long"} != {
+        "point"
     }
-    return {cell for cell, holds in facts.items() if holds}
+    if not is_whole or kinds <= {"nan"}:
+        return "text" if "inexact" in kinds else "float64"
+    if kinds & {"padded", "minus zero", "overflow"} or kinds >= {"negative", "unsigned"}:
+        return "text"
+    return "uint64" if "unsigned" in kinds else "int64"
 
 
-def _as_values(cells: Array, missing: Array) -> Column | None:
-    no_integer = missing | _among(cells, _NAN)
-    if not no_integer.all() and _made_of(cells[~no_integer], _INTEGER_BYTES):
-        return _as_integers(cells, no_integer)
-    floats = _as_floats(cells, missing)
-    if floats is None:
-        is_boolean = (missing | _among(cells, _TRUE + _FALSE)).all()
-        return make_column(_among(cells, _TRUE), missing) if is_boolean else None
-    if (np.abs(np.asarray(floats)) >= _FIRST_INEXACT).any():
-        # Perhaps long IDs written as 1237648704585662641.0, which floats would round.
-        ids = _as_whole(cells, no_integer)
-        return floats if ids is None else ids
-    return floats
+def convert(cells: Any, kinds: Set[str]) -> Column:
+    """Give cells the type of a column with these kinds."""
+    if (kind := type_of(kinds)) == "text":
+        cells = nulled(cells, is_blank(cells))
+        return column_from(unprotect(cells).dictionary_encode())
+    cells = _without_missing(cells)
+    if kinds & COMMAS:
+        cells = compute.replace_substring(cells, ",", ".")
+    if kind in ("int64", "uint64"):
+        cells = _whole_part(nulled(cells, _matches(cells, "[nN]")) if "nan" in kinds else cells)
+    return column_from(cells.cast(kind))
 
 
-def _as_whole(cells: Array, missing: Array) -> Column | None:
-    whole, _, fraction = np.char.partition(cells, b".").T
-    return _as_integers(whole, missing) if _made_of(fraction, b"0") else None
+def is_blank(cells: Any) -> Any:
+    return compute.is_in(cells, _MISSING[:1])
 
 
-def _as_integers(cells: Array, missing: Array) -> Column | None:
-    if _has_leading_zeros(cells):
-        return None
-    signed = _convert(cells, missing, np.int64)
-    return _convert(cells, missing, np.uint64) if signed is None else signed
+def _without_missing(cells: Any) -> Any:
+    if compute.string_is_ascii(cells).false_count:  # as in tables copied from papers
+        cells = compute.replace_substring(cells, "\N{MINUS SIGN}", "-")
+    missing = compute.is_in(cells, _MISSING)
+    return nulled(cells, missing) if missing.true_count else cells
 
 
-def _with_ascii_minus(cells: Array) -> Array:
-    """Replace the typeset minus of tables copied from papers."""
-    return np.strings.replace(cells, _MINUS, b"-") if _MINUS in cells.tobytes() else cells
+def _whole_part(cells: Any) -> Any:
+    if compute.match_substring(cells, ".").true_count:
+        cells = compute.replace_substring_regex(cells, r"\.0*$", "")
+    return compute.ascii_ltrim(cells, "+")
 
 
-def _as_floats(cells: Array, missing: Array) -> Column | None:
-    # Python's float() alone would also take an ID such as 8485_1901.
-    return _convert(cells, missing, np.float64) if _made_of(cells[~missing], _FLOAT_BYTES) else None
+def protect(cells: Any) -> Any:
+    """Put an apostrophe before formulas, so that a spreadsheet shows them as text.
+
+    Text that already looks protected gets one more, so removing one always restores it.
+    """
+    return with_apostrophe(cells, _is_formula(cells))
 
 
-def _convert(cells: Array, missing: Array, dtype: type) -> Column | None:
-    try:
-        return make_column(np.where(missing, b"0", cells).astype(dtype), missing)
-    except (ValueError, OverflowError):
-        return None
+def with_apostrophe(cells: Any, where: Any) -> Any:
+    if not where.true_count:
+        return cells
+    return compute.if_else(where, compute.utf8_replace_slice(cells, 0, 0, "'"), cells)
 
 
-def _among(cells: Array, words: Iterable[str]) -> Array:
-    return np.isin(cells, [word.encode() for word in words])
+def unprotect(cells: Any) -> Any:
+    if not (marked := compute.starts_with(cells, "'")).true_count:
+        return cells
+    marked = compute.and_(marked, _is_formula(cells))
+    return compute.if_else(marked, compute.utf8_slice_codeunits(cells, 1), cells)
 
 
-def _made_of(cells: Array, allowed: bytes) -> bool:
-    return not cells.tobytes().translate(None, allowed + b"\0")
+def _is_formula(cells: Any) -> Any:
+    formula = _matches(cells, _FORMULA)
+    return (
+        compute.and_not(formula, _matches(cells, _SIGNED_VALUE)) if formula.true_count else formula
+    )
 
 
-def _has_leading_zeros(integers: Array) -> bool:
-    return bool((np.strings.startswith(integers, b"0") & (integers != b"0")).any())
+def _matches(cells: Any, pattern: str) -> Any:
+    return compute.match_substring_regex(cells, pattern)

@@ -1,47 +1,31 @@
 """Columns in the plain form that every format shares."""
 
+import functools
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import count
 from typing import Any
 
 import numpy as np
 from astropy import units
 from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_columns
-from astropy.utils.data_info import serialize_context_as
 
 from ..arrays import Array
 from ..tables import unmask
+from .limits import check_cell, check_columns
 
-__all__ = [
-    "blanked",
-    "decode",
-    "encode",
-    "flatten_mixins",
-    "make_column",
-    "mask_blank_text",
-    "mask_of",
-    "parse_unit",
-    "plain_table",
-    "plain_values",
-    "real_columns",
-    "unique_names",
-    "with_values",
-]
+#: In a column's meta: the Arrow type of nested cells, with which Parquet stores them again.
+NESTED_KEY = "arrow_schema"
+_SHORT = 256  # characters
 
 
 def make_column(values: Array, mask: Array, **attributes: Any) -> Column:
     """Give a column that is masked only if it must be, with NaN or "" under the mask."""
     if not mask.any():
         return Column(values, copy=False, **attributes)
-    return MaskedColumn(blanked(values, mask), mask=mask, copy=False, **attributes)
-
-
-def blanked(values: Array, mask: Array) -> Array:
-    """Give the values with NaN or "" under the mask."""
-    if values.dtype.kind in "fSU" and mask.any():
+    if values.dtype.kind in "fSU":
         values = values.copy()
         values[mask] = np.nan if values.dtype.kind == "f" else ""
-    return values
+    return MaskedColumn(values, mask=mask, copy=False, **attributes)
 
 
 def mask_of(column: Any) -> Array:
@@ -70,69 +54,52 @@ def real_columns(table: Table) -> Iterator[Column]:
     return iter(table.columns.isinstance(Column))
 
 
+def table_of(columns: dict[str, Any], meta: Any = None) -> Table:
+    """Give a table that shares the columns' values, and the meta's."""
+    table = Table(list(columns.values()), names=list(columns) or None, copy=False)
+    table.meta = dict(meta or {})
+    return table
+
+
 def plain_table(table: Table) -> Table:
     """Give a new table of native byte order, with str for text and Columns for Quantities.
 
     It may share values with `table`: replace its columns, never write into them.
     """
-    columns = [
-        _plain_column(column) if isinstance(column, Column | units.Quantity) else column
-        for column in table.itercols()
-    ]
-    plain = Table(columns, names=table.colnames or None, copy=False)
-    plain.meta = dict(table.meta)
-    return plain
+    return table_of({name: _plain_column(c) for name, c in table.columns.items()}, table.meta)
 
 
-def mask_blank_text(table: Table) -> None:
-    """Mask empty strings in place, for formats whose readers leave them unmasked."""
-    for column in real_columns(table):
-        if column.dtype.kind == "U":
-            values = np.asarray(column)
-            table[column.name] = with_values(column, values, mask_of(column) | (values == ""))
-
-
-def flatten_mixins(table: Table) -> Table:
-    """Turn a Time into its values, a SkyCoord into ``name.ra`` and ``name.dec``, and so on."""
-    with serialize_context_as("ecsv"):  # the context that keeps times readable
-        flat = plain_table(represent_mixins_as_columns(table))
-    flat.meta = dict(table.meta)
-    return flat
-
-
-def _plain_column(column: Any) -> Column:
-    return with_values(column, *plain_values(np.asarray(column), mask_of(column)))
-
-
-def plain_values(values: Array, mask: Array) -> tuple[Array, Array]:
-    """Give one column's values and mask as `plain_table` has them."""
+def _plain_column(column: Any) -> Any:
+    if not isinstance(column, Column | units.Quantity) or NESTED_KEY in (column.info.meta or ()):
+        return column
+    values, mask = np.asarray(column), mask_of(column)
     if values.dtype.kind == "O":
         values, mask = _unbox(values, mask)
-    if values.dtype.kind == "S":
-        values = decode(values)
-    elif values.dtype.kind == "T":
-        values = np.array(values.tolist(), dtype=str)
+    elif values.dtype.kind in "ST":
+        values = _as_str(values)
     elif values.dtype == np.float16:  # most formats lack it, and astropy cannot mask it
         values = values.astype(np.float32)
     elif values.dtype.kind == "M":
         values, mask = np.datetime_as_string(values), mask | np.isnat(values)
-    return values.astype(values.dtype.newbyteorder("="), copy=False), mask
+    return with_values(column, values.astype(values.dtype.newbyteorder("="), copy=False), mask)
 
 
 def _unbox(objects: Array, mask: Array) -> tuple[Array, Array]:
     """Give Python objects a dtype, unless they are themselves arrays or containers."""
-    if any(isinstance(item, np.ndarray | list | tuple | dict) for item in objects[~mask]):
-        return objects, mask
-    absent = np.vectorize(_is_absent, otypes=[bool])(objects)
-    mask = mask | absent
+    mask = mask | np.vectorize(_is_absent, otypes=[bool])(objects)
     items = objects[~mask].tolist()
-    present = np.array(items)
-    if items and all(type(item) is int for item in items) and present.dtype.kind != "i":
-        # NumPy rounds a mixture of small and huge integers to floats.
-        present = np.array(items, dtype=np.uint64 if 0 <= min(items) <= max(items) < 2**64 else str)
-    elif present.dtype.kind == "O" or not items:
-        present = np.array([str(item) for item in items], dtype=str)
-    values = np.zeros(objects.shape, present.dtype)
+    kinds = set(map(type, items))
+    if any(issubclass(kind, np.ndarray | list | tuple | dict) for kind in kinds):
+        return objects, mask
+    if kinds == {int} and max(items) >= 2**63:  # NumPy would round these beside small ones
+        dtype: Any = np.uint64 if min(items) >= 0 and max(items) < 2**64 else object
+    else:
+        is_number = kinds and all(issubclass(k, int | float | np.number | np.bool_) for k in kinds)
+        dtype = None if is_number else object
+    if (present := np.array(items, dtype)).dtype.kind == "O":
+        words = [decode(np.array(x)).item() if isinstance(x, bytes) else str(x) for x in items]
+        present = text_array(words, objects.size)
+    values = np.full(objects.shape, "" if is_text(present) else 0, present.dtype)
     values[~mask] = present
     return values, mask
 
@@ -141,52 +108,27 @@ def _is_absent(item: object) -> bool:
     return item is None or item is np.ma.masked or (isinstance(item, float) and np.isnan(item))
 
 
+def _as_str(text: Array) -> Array:
+    if text.dtype.kind == "S" and not is_uneven(np.strings.str_len(text)):
+        return at_least_as_wide(decode(text), text)
+    return _unbox(text.astype(object), np.zeros(text.shape, bool))[0]
+
+
 def decode(text: Array) -> Array:
     """Turn UTF-8 bytes into str."""
-    # ASCII needs only wider bytes, which is many times faster than NumPy's codec.
-    codes = np.frombuffer(text.tobytes(), np.uint8)
-    if codes.max(initial=0) < 128 and text.itemsize:
-        return codes.astype(np.uint32).view(f"U{text.itemsize}").reshape(text.shape)
-    return np.strings.decode(text, "utf-8", "backslashreplace")
+    return np.strings.decode(text, "utf-8", "backslashreplace").astype(str, copy=False)
 
 
-def encode(text: Array) -> Array:
-    """Turn str into UTF-8 bytes."""
-    codes = np.frombuffer(text.tobytes(), np.uint32)
-    if codes.max(initial=0) < 128 and text.itemsize:
-        return codes.astype(np.uint8).view(f"S{text.itemsize // 4}").reshape(text.shape)
-    return np.strings.encode(text, "utf-8")
-
-
-def parse_unit(text: str, dialect: str = "generic") -> Any:
-    """Give the unit, or astropy's stand-in that keeps the spelling of an unknown one."""
-    return units.Unit(text, format=dialect, parse_strict="silent")
-
-
-def unique_names(names: Iterable[str]) -> list[str]:
-    """Number repeats (``z``, ``z_1``) and name blanks by position (``col0``)."""
-    wanted = [name or f"col{index}" for index, name in enumerate(names)]
-    taken = set(wanted)
-    unique: dict[str, None] = {}
-    for name in wanted:
-        if name in unique:
-            name = next(f"{name}_{n}" for n in count(1) if f"{name}_{n}" not in taken)
-            taken.add(name)
-        unique[name] = None
-    return list(unique)
-
-
-def table_of(columns: dict[str, Any], meta: Any = None) -> Table:
-    """Give a table that shares the columns' values, and the meta's."""
-    table = Table(list(columns.values()), names=list(columns) or None, copy=False)
-    table.meta = dict(meta or {})
-    return table
+def at_least_as_wide(text: Array, like: Array) -> Array:
+    """Keep a column's declared width, within reason, so that it is the same in every chunk."""
+    width = like.itemsize // (4 if like.dtype.kind == "U" else 1) * (like.dtype.kind != "O")
+    return text.astype(np.promote_types(text.dtype, f"{text.dtype.kind}{min(width, _SHORT) or 1}"))
 
 
 def is_uneven(lengths: Array, rows: int | None = None) -> bool:
     """Whether padding every cell to the longest would waste most of a lot of room."""
     longest = int(lengths.max(initial=0))
-    return longest > 256 and longest * (rows or lengths.size) > max(8 * lengths.sum(), 2**20)
+    return longest > _SHORT and longest * (rows or lengths.size) > max(8 * lengths.sum(), 2**20)
 
 
 def text_array(words: list[str], rows: int | None = None) -> Array:
@@ -209,3 +151,42 @@ def text_lengths(column: Any) -> Array:
     if values.dtype.kind == "O":
         return np.fromiter(map(len, values.flat), np.int64)
     return np.strings.str_len(values)
+
+
+def check_limits(table: Table) -> None:
+    check_columns(len(table.columns))
+    for name, column in table.columns.items():
+        if is_text(column):
+            check_cell(text_lengths(column).max(initial=0), name)
+
+
+def flatten_mixins(table: Table) -> Table:
+    """Turn a Time into its values, a SkyCoord into ``name.ra`` and ``name.dec``, and so on."""
+    if not table.has_mixin_columns:
+        return table
+    # A Time would otherwise become two Julian dates.
+    readable = {n: c.value if hasattr(c, "jd1") else c for n, c in table.columns.items()}
+    return table_of(
+        plain_table(represent_mixins_as_columns(table_of(readable))).columns, table.meta
+    )
+
+
+@functools.lru_cache(maxsize=1024)
+def parse_unit(text: str, dialect: str = "generic") -> Any:
+    """Give the unit, or astropy's stand-in that keeps the spelling of an unknown one."""
+    return units.Unit(text, format=dialect, parse_strict="silent")
+
+
+def unique_names(names: Iterable[str]) -> list[str]:
+    """Number repeats (``z``, ``z_1``) and name blanks by position (``col0``)."""
+    wanted = [name or f"col{index}" for index, name in enumerate(names)]
+    check_columns(len(wanted))
+    taken, repeats = set(wanted), Counter[str]()
+    unique: dict[str, None] = {}
+    for stem in wanted:
+        name = stem
+        while name in unique or (name != stem and name in taken):
+            repeats[stem] += 1
+            name = f"{stem}_{repeats[stem]}"
+        unique[name] = None
+    return list(unique)

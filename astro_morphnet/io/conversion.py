@@ -1,20 +1,20 @@
-"""Turn whatever a verb is given as ``data`` into a Table."""
+"""Turning whatever a verb is given as ``data`` into a Table."""
 
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, TypeAlias, Union
 
 import numpy as np
-from astropy.table import Column, Table
+from astropy.table import Table
 from numpy.typing import NDArray
 
 from ..errors import OptionError
-from .columns import make_column, plain_table, unique_names
-from .files import PathLike
-from .paths import anchor_paths, mapped_paths
-from .reading import read
+from .columns import plain_table
+from .files import PathLike, reported_as
+from .frames import from_frame
+from .inputs import read_inputs
+from .paths import mapped_paths
 
 if TYPE_CHECKING:
     from astropy.nddata import NDData
@@ -39,39 +39,63 @@ Data: TypeAlias = Union[
 ]
 
 
-def as_table(data: Any, columns: Mapping[str, str] | None = None) -> Table:
+def as_table(data: Data, columns: Mapping[str, str] | None = None) -> Table:
     """Give the Table that `data` is, holds or names.
 
     Parameters
     ----------
-    data : astropy.table.Table, pandas.DataFrame, path, specutils Spectrum, or list of those two
-        A Table or QTable is returned itself. A DataFrame is copied, with its missing values
-        masked and its named index levels as the first columns. Paths go to `read`. Spectra
-        become the column ``spectrum``, with a row for each.
+    data : Data
+        A Table or QTable is returned itself. A pandas or Polars DataFrame, an Arrow table or a
+        structured array is copied, with its missing values masked. Paths go to `read`. specutils
+        spectra become the column ``spectrum``, and astropy's images the column ``image``.
+    columns : dict, optional
+        The verb's ``columns`` argument. Paths in the columns that it maps to images or spectra
+        are found from the folder of the table's file.
 
     Returns
     -------
     astropy.table.Table
 
-    Raises
-    ------
-    OptionError
-        If `data` is of any other type.
+    Examples
+    --------
+    >>> from astro_morphnet.io import as_table
+    >>> as_table(np.array([(1, 17.5)], [("id", int), ("r", float)])).colnames
+    ['id', 'r']
     """
     if isinstance(data, Table):
         return data
-    items = data if isinstance(data, list | tuple) else [data]
+    items: Any = data if isinstance(data, list | tuple) else [data]
     if all(isinstance(item, str | os.PathLike) for item in items):
-        folder = Path(items[0]).absolute().parent if items else Path()
-        return anchor_paths(read(data), folder, mapped_paths(columns))
+        return read_inputs(items, others=mapped_paths(columns))
     if all(hasattr(item, "spectral_axis") for item in items):
         return _from_spectra(items)
-    pandas = sys.modules.get("pandas")  # a DataFrame cannot exist before pandas is imported
-    if pandas is not None and isinstance(data, pandas.DataFrame):
-        return _from_frame(data)
+    with reported_as(OptionError, "take the data as a table"):
+        if _is_a(data, "pandas", "DataFrame"):
+            return from_frame(data)
+        if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
+            return plain_table(Table(data))
+        if hasattr(data, "__arrow_c_stream__"):
+            import pyarrow as pa
+
+            from .arrow import from_arrow
+
+            return plain_table(from_arrow(pa.table(data)))
+    if all(map(_is_image, items)):
+        return Table({"image": np.fromiter(items, object)}, copy=False)
     raise OptionError(
-        "data must be an astropy Table, a pandas DataFrame, a path or a specutils Spectrum, "
-        f"not {type(data).__name__}."
+        "data must be an astropy Table, a pandas or Polars DataFrame, an Arrow table, a structured "
+        f"array, a path, a CCDData or a specutils Spectrum, not {type(data).__name__}."
+    )
+
+
+def _is_a(data: object, module: str, *kinds: str) -> bool:
+    """An object cannot exist before its module is imported."""
+    return any(isinstance(data, getattr(sys.modules.get(module), kind, ())) for kind in kinds)
+
+
+def _is_image(item: object) -> bool:
+    return _is_a(item, "astropy.nddata", "NDData", "Cutout2D") or _is_a(
+        item, "astropy.io.fits", "ImageHDU", "PrimaryHDU", "CompImageHDU"
     )
 
 
@@ -85,24 +109,3 @@ def _from_spectra(given: Iterable[Any]) -> Table:
         )
     ]
     return Table({"spectrum": np.fromiter(spectra, object)}, copy=False)
-
-
-def _from_frame(frame: Any) -> Table:
-    levels = [
-        frame.index.get_level_values(level)
-        for level, name in enumerate(frame.index.names)
-        if name is not None and name not in frame.columns
-    ]
-    series = [*levels, *(values for _, values in frame.items())]
-    names = unique_names(str(values.name) for values in series)
-    columns = [_from_series(values) for values in series]
-    return plain_table(Table(columns, names=names or None, copy=False))
-
-
-def _from_series(series: Any) -> Column:
-    # Converted with its gaps, a nullable or categorical integer would pass through float.
-    mask = np.array(series.isna())
-    present = series[~mask].to_numpy()
-    values = np.zeros(len(series), present.dtype)
-    values[~mask] = present
-    return make_column(values, mask)

@@ -1,130 +1,280 @@
-"""CSV, TSV and space-separated text."""
+"""CSV, TSV and space-separated text, parsed and written by Arrow."""
 
+import functools
 import re
 from codecs import BOM_UTF8
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 from astropy.table import Table
-from pyarrow import csv
+from pyarrow import compute, csv
 
-from ..arrays import Array
-from . import arrow
-from .columns import flatten_mixins, mask_of
-from .content import QUOTED, as_text
-from .formulas import protect, unprotect
-from .header import Header, find_header
-from .rows import NULLS, Cells, Rows, parse_rows
+from .arrow import nulled, strings, to_arrow
+from .cells import (
+    COMMAS,
+    POINTS,
+    convert,
+    is_blank,
+    kinds_in,
+    protect,
+    type_of,
+    unprotect,
+    with_apostrophe,
+)
+from .chunks import Map, Source, chunk_bytes
+from .columns import flatten_mixins, is_text, parse_unit, table_of, unique_names
+from .files import as_text, read_blocks
+from .text_header import COMMENT, QUOTED, Header, find_header, quoted
 
-__all__ = [
-    "first_row_at",
-    "read_delimited",
-    "split_rows",
-    "write_delimited",
-    "write_names",
-    "write_rows",
-]
+LONGEST_ROW = 2**22
+#: SkyServer's missing value: masked even among text, unless it is quoted.
+_NULLS = ("null", "NULL")
+_NEEDS_QUOTES = '[",;|#\t\r\n]|^(null|NULL)$'
+_TOO_LONG = (
+    f"a row is over {LONGEST_ROW >> 20} MiB long, which is the limit, or a quote never closes"
+)
 
-_SPACED_CELL = re.compile(rf"{QUOTED}|\S+".encode())
-
-
-def read_delimited(content: bytes, *, spaces_delimit: bool) -> Table:
-    """Read a text table, finding its header and delimiter."""
-    header = find_header(as_text(content), spaces_delimit=spaces_delimit)
-    return parse_rows(split_rows(header, content, first_row_at(header, content)))
+#: Each column's kinds of cell.
+Kinds = dict[str, set[str]]
 
 
-def first_row_at(header: Header, content: bytes) -> int:
-    return header.size + len(BOM_UTF8) * content.startswith(BOM_UTF8)
+def read_delimited(content: bytes, *, spaces_delimit: bool = False, delimiter: str = "") -> Table:
+    """Read a text table, finding its header and, unless it is given, its delimiter."""
+    header, start = _top(content, spaces_delimit, delimiter)
+    return read_rows(content[start:], header)
 
 
-def split_rows(header: Header, content: bytes, start: int = 0) -> Rows:
-    """Give the rows from ``start`` on, as Arrow can take them."""
-    delimiter = header.delimiter
-    body: bytes | memoryview = memoryview(content)[start:]  # the file may be large: no copy
+def read_rows(rows: bytes, header: Header, text_columns: Collection[str] = ()) -> Table:
+    """Read the rows below a header. The ``text_columns`` stay text."""
+    cells = _split(rows, header)
+    kinds = {n: {"text"} if n in text_columns else kinds_in(each) for n, each in cells.items()}
+    return _typed(cells, header, _settled(kinds, header))
+
+
+def delimited_source(path: Path, mapper: Map, *, spaces_delimit: bool, delimiter: str) -> Source:
+    """A column's type depends on all of its cells, so a first pass gathers their kinds."""
+    header, start = _top(next(read_blocks(path, LONGEST_ROW + 1)), spaces_delimit, delimiter)
+
+    def survey(block: tuple[bytes, int]) -> tuple[int, Kinds]:
+        cells = _split(block[0], header, block[1])
+        return len(next(iter(cells.values()))), {n: kinds_in(each) for n, each in cells.items()}
+
+    def parse(block: tuple[bytes, int]) -> Table:
+        return _typed(_split(block[0], header, block[1]), header, kinds)
+
+    rows, kinds = 0, Kinds()
+    for count, found in mapper(survey, _row_blocks(path, header, start)):
+        rows, kinds = rows + count, {n: each | kinds.get(n, set()) for n, each in found.items()}
+    kinds = _settled(kinds, header)
+    return Source(rows, lambda: mapper(parse, _row_blocks(path, header, start)))
+
+
+def _top(content: bytes, spaces_delimit: bool, delimiter: str) -> tuple[Header, int]:
+    """Give the header, and the byte at which the rows start."""
+    top = content[:LONGEST_ROW]
+    if len(top) < len(content) and not (top := top[: _last_line_end(top)]):
+        raise ValueError(_TOO_LONG)
+    header = find_header(as_text(top), delimiter or "\t|;," + " " * spaces_delimit)
+    return header, header.size + len(BOM_UTF8) * content.startswith(BOM_UTF8)
+
+
+def _row_blocks(path: Path, header: Header, start: int) -> Iterator[tuple[bytes, int]]:
+    """Give runs of whole rows, each with the number of rows before it."""
+    rest, lines = b"", -1  # the first line break is the header's
+    for more in read_blocks(path, chunk_bytes(len(header.names)) // 2):
+        block, start = rest + more[start:], max(start - len(more), 0)
+        end = _last_line_end(block)
+        if b'"' in block and header.delimiter != " ":
+            row = (
+                rf'(?:{COMMENT}|(?:[^"\r\n]++|{_quoted_cell(header)}|(?!{_cell_start(header)})")*+)'
+            )
+            end = re.compile(rf"(?:{row}[\r\n])*+".encode()).match(block).end()  # type: ignore[union-attr]
+        if len(rest := block[end:]) > LONGEST_ROW:
+            raise ValueError(_TOO_LONG)
+        if end:
+            yield block[:end], max(lines, 0)
+            lines += block.count(b"\n", 0, end)
+    if rest or lines < 0:
+        yield rest, max(lines, 0)
+
+
+def _last_line_end(block: bytes) -> int:
+    return (block.rfind(b"\n") + 1) or (block.rfind(b"\r") + 1)
+
+
+def _cell_start(header: Header) -> str:
+    edge = rf"{header.delimiter}\r\n"
+    return rf"(?<![^{edge}])|(?<![^{edge} ] )(?<= )"
+
+
+def _quoted_cell(header: Header) -> str:
+    """A quote that starts a cell holds line breaks; any other, as in 12'30", is just a mark."""
+    return rf"(?:{_cell_start(header)}){QUOTED}"
+
+
+def _split(rows: bytes, header: Header, before: int = 0) -> dict[str, Any]:
+    """Give each column's trimmed cells, without comments and blank rows."""
+    as_text(rows)
+    delimiter, names = header.delimiter, unique_names(header.names)
+    if header.has_comments and b"#" in rows and re.search(rb'(?<![^\r\n])[ \t"]*#', rows):
+        comment = rf"(?<![^\r\n]){COMMENT}|({_quoted_cell(header)})"
+        rows = re.sub(comment.encode(), rb"\1", rows)
     if delimiter == " ":
-        lines = content[start:].splitlines()
-        body, delimiter = b"\n".join(b"\t".join(_SPACED_CELL.findall(line)) for line in lines), "\t"
-    elif b' "' in content:
-        # Arrow sees a quote only straight after the delimiter.
-        body = re.sub(rf"(?m)(^|[{delimiter}]) *({QUOTED})".encode(), rb"\1\2", bytes(body))
-    names = unprotect(np.array(header.names)).tolist()
-    return Rows(body, names, delimiter, units=header.units)
+        cell, delimiter = re.compile(rf"{QUOTED}|\S+".encode()), "\t"
+        rows = b"\n".join(b"\t".join(cell.findall(line)) for line in rows.splitlines())
+    elif b'"' in rows and b' "' in rows:  # Arrow sees a quote only straight after the delimiter
+        rows = re.sub(rf"(?<![^{delimiter}\r\n]) *({QUOTED})".encode(), rb"\1", rows)
+    parsed = _parse(rows, names, delimiter, before)
+
+    # Arrow lets a quote that is never closed swallow the rest of the file.
+    last = (parsed[names[-1]][-1].as_py() or "").encode() if len(parsed) else b""
+    if b"\n" in last and rows.endswith(last.replace(b'"', b'""')) and rows.rstrip()[-1:] != b'"':
+        row = before + len(parsed)
+        raise ValueError(f"a quote opens in data row {row} and never closes. Close it")
+    cells = {name: _trimmed(parsed[name].combine_chunks()) for name in names}
+    blank = None
+    for each in cells.values():
+        empty = is_blank(each)
+        if not (blank := empty if blank is None else compute.and_(blank, empty)).true_count:
+            return cells
+    return {name: each.filter(compute.invert(blank)) for name, each in cells.items()}
 
 
-def write_delimited(table: Table, file: IO[bytes], delimiter: str) -> None:
+def _trimmed(cells: Any) -> Any:
+    trimmed = compute.ascii_trim_whitespace(cells)
+    if trimmed.equals(cells):
+        return cells
+    is_null = compute.is_in(trimmed, strings(list(_NULLS)))
+    return nulled(trimmed, compute.and_(is_null, compute.not_equal(trimmed, cells)))
+
+
+def _parse(rows: bytes, names: list[str], delimiter: str, before: int) -> Any:
+    ragged = []
+
+    def judge(row: Any) -> str:
+        if not row.text.strip(f' \t"{delimiter}'):
+            return "skip"
+        ragged.append(row)
+        return "error"
+
+    try:
+        return csv.read_csv(
+            pa.BufferReader(rows or b"\n"),  # Arrow refuses empty input
+            csv.ReadOptions(column_names=names, use_threads=False, block_size=LONGEST_ROW),
+            csv.ParseOptions(
+                delimiter=delimiter, newlines_in_values=True, invalid_row_handler=judge
+            ),
+            csv.ConvertOptions(
+                check_utf8=False,
+                column_types=dict.fromkeys(names, pa.large_string()),
+                null_values=_NULLS,
+                strings_can_be_null=True,
+                quoted_strings_can_be_null=False,
+            ),
+        )
+    except pa.ArrowInvalid as error:
+        if not ragged:
+            raise ValueError(_TOO_LONG if "straddl" in str(error) else error) from error
+        raise ValueError(
+            f"data row {before + ragged[0].number} has {ragged[0].actual_columns} values for "
+            f"{len(names)} columns: {ragged[0].text[:80]!r}. Mend the row, or fetch the file "
+            "again if it was cut short"
+        ) from error
+
+
+def _settled(kinds: Kinds, header: Header) -> Kinds:
+    """Take commas as decimal marks, unless the file shows that it uses points."""
+    numbers = {name: found for name, found in kinds.items() if type_of(found) == "float64"}
+    commas = [name for name, found in numbers.items() if found & COMMAS]
+    points = [name for name, found in numbers.items() if found & POINTS]
+    if commas and points and header.delimiter == ";":
+        raise ValueError(
+            f"numbers have commas in column {commas[0]!r} but points in {points[0]!r}. "
+            "Save it with one decimal mark and no thousands separators"
+        )
+    if points:
+        return kinds | {name: {"text"} for name in commas}
+    if commas and header.delimiter != ";" and not any("comma" in kinds[name] for name in commas):
+        raise ValueError(
+            f"the commas in column {commas[0]!r} could mark decimals or thousands. "
+            "Save it with decimal points and no thousands separators"
+        )
+    return kinds
+
+
+def _typed(cells: dict[str, Any], header: Header, kinds: Kinds) -> Table:
+    columns = {}
+    names = unique_names(unprotect(strings(header.names)).to_pylist())
+    for index, (name, each) in enumerate(cells.items()):
+        if header.names[index] or kinds[name]:  # spreadsheets leave delimiters after the last
+            column = columns[names[index]] = convert(each, kinds[name])
+            if any(header.units[index : index + 1]) and column.dtype.kind in "iuf":
+                column.unit = parse_unit(header.units[index])
+    return table_of(columns, {"comments": list(header.comments)} if header.comments else None)
+
+
+def write_delimited(chunks: Iterable[Table], file: IO[bytes], mapper: Map, delimiter: str) -> None:
     """Write a header and rows, with one column for each element of a vector."""
-    columns = {c.name: (np.asarray(c), mask_of(c)) for c in flatten_mixins(table).itercols()}
-    write_names(list(_elements(columns)), file, delimiter)
-    write_rows(columns, file, delimiter)
+    spell = functools.partial(_as_lines, delimiter=delimiter)
+    for index, (names, lines) in enumerate(mapper(spell, chunks)):
+        if not index:
+            cells = protect(strings(names)).to_pylist()
+            line = delimiter.join(quoted(c) if re.search(_NEEDS_QUOTES, c) else c for c in cells)
+            line = "\"'" + line[1:] if re.fullmatch(COMMENT, line) else line
+            file.write(f"{line}\n".encode())
+        file.write(lines)
 
 
-def write_names(names: list[str], file: IO[bytes], delimiter: str) -> None:
-    line = delimiter.join(map(_quote_name, protect(np.array(names)).tolist()))
-    file.write(f"{line}\n".encode())
-
-
-def write_rows(whole_columns: Cells, file: IO[bytes], delimiter: str) -> list[str]:
-    """Write columns of values and masks, and give the names that the header needs."""
-    columns = {
-        name: (_spell(values), mask | (values == "") if values.dtype.kind == "U" else mask)
-        for name, (values, mask) in _elements(whole_columns).items()
-    }
-    names = list(columns)
-    arrays = [arrow.from_numpy(values, mask) for values, mask in columns.values()]
-    # Arrow quotes all text or none.
-    quote = any(_needs_quotes(values) for values, _ in columns.values())
-    options = csv.WriteOptions(
-        include_header=False, delimiter=delimiter, quoting_style="needed" if quote else "none"
-    )
-    rows = pa.Table.from_arrays(arrays, names=names)
-    # A row of only missing values says so, or it would be read as a blank line.
-    null_row = (delimiter.join([NULLS[0]] * len(names)) + "\n").encode()
-    start = 0
-    for stop in np.flatnonzero(np.all([mask for _, mask in columns.values()], axis=0)).tolist():
-        csv.write_csv(rows[start:stop], file, options)
-        file.write(null_row)
-        start = stop + 1
-    csv.write_csv(rows[start:], file, options)
-    return names
-
-
-def _elements(columns: Cells) -> Cells:
-    elements = {}
-    for column, (values, mask) in columns.items():
-        if values.dtype.kind not in "biufU":
-            raise ValueError(f"column {column!r} holds neither numbers nor text. Use ECSV")
-        for index in np.ndindex(values.shape[1:]):
-            name = "_".join([column, *map(str, index)])
-            if name in elements:
+def _as_lines(chunk: Table, delimiter: str) -> tuple[list[str], Any]:
+    arrays, texts = {}, set()
+    for stem, column in flatten_mixins(chunk).columns.items():
+        if column.dtype.kind not in "biuf" and not is_text(column):
+            raise ValueError(f"column {stem!r} holds neither numbers nor text. Use Parquet or ECSV")
+        for index in np.ndindex(column.shape[1:]):
+            if (name := "_".join([stem, *map(str, index)])) in arrays:
                 raise ValueError(
                     f"a vector column needs the name {name!r}, which is taken. Rename that column"
                 )
-            element: Any = (slice(None), *index)
-            elements[name] = values[element], mask[element]
-    return elements
+            arrays[name] = _spelt(column[:, *index] if index else column)
+            texts |= {name} if is_text(column) else set()
+    return list(arrays), _rows_of(arrays, texts, delimiter)
 
 
-def _spell(values: Array) -> Array:
+def _spelt(column: Any) -> Any:
     """Turn into text what Arrow would not write as it should be read."""
-    if values.dtype.kind == "U":
-        return protect(values)
+    array = to_arrow(column)
+    if column.dtype.kind == "b":
+        return compute.ascii_capitalize(array.cast(pa.string()))
     # Arrow writes 3.0 as 3, so a column of whole floats would come back as integers.
-    is_whole = values.dtype.kind == "f" and not (values > np.floor(values)).any()
-    if values.dtype.kind == "b" or is_whole:
-        distinct, inverse = np.unique(values, return_inverse=True)
-        return np.array(distinct.astype(str).tolist(), dtype=str)[inverse]
-    return values
+    if column.dtype.kind == "f" and not compute.less(compute.floor(array), array).true_count:
+        return compute.replace_substring_regex(array.cast(pa.string()), r"^(-?\d+)$", r"\1.0")
+    return array
 
 
-def _needs_quotes(values: Array) -> bool:
-    if values.dtype.kind != "U":
-        return False
-    characters = np.ascontiguousarray(values).view("U1").view(np.uint32)
-    special = np.isin(characters, [ord(character) for character in '",;|#\t\r\n'])
-    return bool(special.any() or np.isin(values, NULLS).any())
-
-
-def _quote_name(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"' if _needs_quotes(np.array([name])) else name
+def _rows_of(arrays: dict[str, Any], texts: set[str], delimiter: str) -> Any:
+    style, first = "none", next(iter(arrays))  # Arrow quotes all text or none
+    for name in texts:
+        arrays[name] = cells = protect(nulled(arrays[name], is_blank(arrays[name])))
+        if compute.match_substring_regex(cells, _NEEDS_QUOTES).true_count:
+            style = "needed"
+    if first in texts and style == "needed":
+        # A row that starts with # and is all in quotes would be read as a comment.
+        numbers = (
+            a.is_null() for a in arrays.values() if a.type not in (pa.string(), pa.large_string())
+        )
+        unsafe = functools.reduce(compute.and_, numbers, compute.starts_with(arrays[first], "#"))
+        arrays[first] = with_apostrophe(arrays[first], unsafe)
+    options = csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=style)
+    rows, text, start = pa.table(arrays), pa.BufferOutputStream(), 0
+    # A row of only missing values says so, or it would be read as a blank line.
+    if all(array.null_count for array in arrays.values()):
+        empty = functools.reduce(compute.and_, (array.is_null() for array in arrays.values()))
+        for stop in compute.indices_nonzero(empty).to_pylist():
+            csv.write_csv(rows[start:stop], text, options)
+            text.write((delimiter.join([_NULLS[0]] * len(arrays)) + "\n").encode())
+            start = stop + 1
+    csv.write_csv(rows[start:], text, options)
+    return text.getvalue()

@@ -1,34 +1,69 @@
-"""Telling a table's format by its first bytes."""
+"""Telling a table's format by its first bytes, or by its name."""
 
+import re
 from codecs import BOM_UTF8
-from pathlib import Path
 
-from .content import FITS_SIGNATURE
-from .vizier import is_vizier
+from ..errors import WriteError
+from .files import FITS_SIGNATURE, PathLike
 
-__all__ = ["PEEK_BYTES", "format_in", "spaces_delimit", "suffix_of"]
+PEEK_BYTES = 2**16
+#: The format that is written under each suffix.
+FORMATS = {
+    ".fits": "fits",
+    ".fit": "fits",
+    ".ecsv": "ecsv",
+    ".vot": "votable",
+    ".votable": "votable",
+    ".xml": "votable",
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".parquet": "parquet",
+}
+#: Other suffixes of tables; and those that a folder's tables share with files of other kinds.
+OTHER_SUFFIXES = (".fts", ".pq", ".parq", ".tbl", ".ipac", ".mrt")
+LOOSE_SUFFIXES = (".txt", ".dat", ".tab", ".cat", ".asc", ".xml", ".tex", ".npy", ".h5", ".hdf5")
 
-PEEK_BYTES = 1024
+_SIGNS = {
+    "fits": re.escape(FITS_SIGNATURE),
+    "votable": rb"\s*<(\?xml|VOTABLE|!--)",
+    "parquet": rb"(?s)PAR1.*\0",
+    "npy": rb"\x93NUMPY",
+    "hdf5": rb"\x89HDF",
+    "ecsv": rb"\s*# %ECSV",
+    "web page": rb"(?i)\s*<(!doctype|html)",
+    "binary": rb"(?s).{0,1024}\0",
+    "vizier": rb"(?s)(.{0,200}[\r\n])?#\s+VizieR Astronomical Server",
+    "cds": rb"(?si)(.*\n)?Byte-by-byte Description of file",
+    "latex": rb"(?s)(.*\n)?[ \t]*\\begin\{tabular",
+    "aastex": rb"(?s)(.*\n)?[ \t]*\\begin\{deluxetable",
+    # Unlike a table ruled with bars, IPAC has a line of types, or no bars in its rows.
+    "ipac": rb"(\\.*\n|\r?\n)*+\|.*\n(\|[ -]*(int|long|double|float|real|char|date)\w*[ -]*\|| )",
+    "sextractor": rb"# +1 +[A-Z][A-Z0-9_]+\b.*\n# +\d+ +[A-Z]",
+}
 
 
 def format_in(content: bytes) -> str:
-    """Give "fits", "votable", "vizier", "parquet", "npy", "ecsv", "html" or else "text"."""
-    start = content[:PEEK_BYTES].removeprefix(BOM_UTF8).lstrip()
-    signs = {
-        "fits": start.startswith(FITS_SIGNATURE),
-        "votable": start.startswith((b"<?xml", b"<VOTABLE", b"<!--")),
-        "vizier": is_vizier(start),
-        "parquet": start.startswith(b"PAR1") and b"\0" in start,
-        "npy": start.startswith(b"\x93NUMPY"),
-        "ecsv": start.startswith(b"# %ECSV"),
-        "html": start.lower().startswith((b"<!doctype", b"<html")),
-    }
-    return next(filter(signs.get, signs), "text")
+    """Name the format that some bytes start as: a key of ``_SIGNS``, or else "text"."""
+    start = content[:PEEK_BYTES].removeprefix(BOM_UTF8)
+    return next((form for form, sign in _SIGNS.items() if re.match(sign, start)), "text")
 
 
-def suffix_of(name: str) -> str:
-    return Path(name.lower().removesuffix(".gz")).suffix
+def ending_of(path: PathLike) -> tuple[str, str]:
+    """Give a name's suffix and that of its compression, such as ".csv" and ".gz", or ""."""
+    found = re.search(r"(\.\w+?)(\.gz|\.bz2|\.xz|)$", str(path).lower())
+    return (found[1], found[2]) if found else ("", "")
 
 
-def spaces_delimit(suffix: str) -> bool:
-    return suffix not in (".csv", ".tsv")
+def is_writable(path: PathLike) -> bool:
+    suffix, packing = ending_of(path)
+    return suffix in FORMATS and (not packing or (packing == ".gz" and suffix != ".parquet"))
+
+
+def format_of(path: PathLike) -> str:
+    """Name the format that an output's name implies."""
+    if not is_writable(path):
+        raise WriteError(
+            f"Cannot write {path}: the name implies no table format. End it in one of "
+            f"{', '.join(FORMATS)}; all but the last may add .gz."
+        )
+    return FORMATS[ending_of(path)[0]]

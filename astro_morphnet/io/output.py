@@ -9,6 +9,7 @@ from astropy.table import Table
 
 from ..errors import MorphnetError, OutputExistsError, WriteError
 from .files import PathLike
+from .formats import format_of
 from .paths import named_files
 
 
@@ -23,43 +24,52 @@ def check_output(path: PathLike, *, overwrite: bool) -> None:
             raise WriteError(f"Cannot write {path}: it is a folder or a device. Name a file.")
         if path.exists() and not overwrite:
             raise OutputExistsError(
-                f"{path} exists. Choose another name, or replace it with overwrite=True "
-                "(--overwrite on the command line)."
+                f"{path} exists. Choose another name, or replace it with overwrite=True."
             )
         if not os.access(folder, os.W_OK):
             raise WriteError(f"Cannot write {path}: {folder} is read-only. Choose another folder.")
 
 
+def check_table_output(path: PathLike, *, overwrite: bool) -> None:
+    """Do as `check_output`, and raise if the name implies no table format."""
+    format_of(path)
+    check_output(path, overwrite=overwrite)
+
+
 def check_not_input(
-    output: PathLike, inputs: Iterable[PathLike | Table], others: Collection[str] = ()
+    output: PathLike | list[Path], inputs: Iterable[PathLike | Table], others: Collection[str] = ()
 ) -> None:
-    """Raise if a file would replace an input under any name, or lie in an input folder.
+    """Raise if an output would replace an input under any name, or lie in an input folder.
 
     A table stands for the images and spectra that it names, also in the columns ``others``.
     """
-    target = Path(output).expanduser()
-    with _as_write_error(target):
-        exists, folders = target.exists(), [target.parent, target.resolve().parent]
+    outputs = [
+        Path(each).expanduser() for each in (output if isinstance(output, list) else [output])
+    ]
+    files = {key: each for each in outputs if (key := _identity(each))}
+    places = [(each, each.parent, Path(os.path.realpath(each)).parent) for each in outputs]
+    folders = {key: each for each, *both in places for one in both if (key := _identity(one))}
     for given in inputs:
         if isinstance(given, Table):
-            files: Iterable[PathLike] = named_files(given, others) if exists else ()
-        elif (path := Path(given).expanduser()).is_dir():
-            if any(_is_same(path, folder) for folder in folders):
-                raise WriteError(
-                    f"{output} is in the input folder {given}, so it would replace an input or "
-                    "be read as one. Write it in another folder."
-                )
-            files = path.iterdir() if exists else ()
+            read: Iterable[PathLike] = named_files(given, others) if files else ()
+        elif inside := folders.get(_identity(path := Path(given).expanduser())):
+            raise WriteError(
+                f"{inside} is in the input folder {given}, so it would replace an input or be "
+                "read as one. Write it in another folder."
+            )
         else:
-            files = [path]
-        if same := next((file for file in files if _is_same(file, target)), None):
-            raise WriteError(f"{output} would replace an input, {same}. Choose another name.")
+            read = path.iterdir() if files and path.is_dir() else [path]
+        for file in read:
+            if same := files.get(_identity(file)):
+                raise WriteError(f"{same} would replace an input, {file}. Choose another name.")
 
 
-def _is_same(one: PathLike, other: PathLike) -> bool:
+def _identity(path: PathLike) -> tuple[int, ...]:
+    """Give what a file has in common with its links, or () if there is no such file."""
     with suppress(OSError, ValueError):
-        return Path(one).samefile(other)
-    return False
+        state = Path(path).stat()
+        return state.st_dev, state.st_ino
+    return ()
 
 
 @contextmanager

@@ -1,165 +1,176 @@
-"""Parquet files."""
+"""Parquet files: Arrow's own columns and nulls, with astropy's YAML header for units and meta."""
 
+import base64
+import contextlib
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
 from math import prod
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
 from astropy.table import Table, represent_mixins_as_columns
-from astropy.table.meta import get_yaml_from_table
-from astropy.utils.data_info import serialize_context_as
+from astropy.table.meta import get_header_from_yaml, get_yaml_from_table
 from pyarrow import compute, parquet
 
-from ..arrays import Array
-from . import arrow
-from .columns import decode, encode, make_column, real_columns, unique_names
-from .ecsv import yaml_safe
-from .notes import NOTES_KEY, Notes, restore
+from .arrow import from_arrow, to_arrow, vector_type
+from .chunks import Source, chunk_rows
+from .columns import is_text, parse_unit, plain_table, table_of, text_lengths
+from .files import CUT_SHORT, quietly
+from .limits import check_columns, check_unpacked
+from .metadata import NOTES_KEY, Notes, restore, yaml_safe
 
-__all__ = [
-    "nulls_in_footer",
-    "open_writer",
-    "read_parquet",
-    "schema_of",
-    "stored_columns",
-    "to_arrow",
-    "values_and_mask",
-    "write_parquet",
-    "writer_settings",
-]
-
+_YAML_KEY, _MIXINS_KEY = b"table_meta_yaml", "__serialized_columns__"
 _SAMPLE_ROWS = 1024
+#: Parquet packs columns of few values far better than gzip does.
+_MAX_RATIO = 500
 
 
 def read_parquet(content: bytes) -> Table:
-    """Read a file from astropy with its meta, or one from any other program with its nulls."""
     if not content.endswith(b"PAR1"):
-        raise ValueError("it is cut short. Fetch it again")
-    file = parquet.ParquetFile(pa.BufferReader(content))
-    # astropy's reader turns integers with nulls into floats.
-    if b"table_meta_yaml" in (file.schema_arrow.metadata or {}) and not _has_nulls(file):
-        table = Table.read(BytesIO(content), format="parquet")
-        if notes := table.meta.pop(NOTES_KEY, None):
-            restore(table, notes)
-        return table
-    stored = file.read()
-    columns = [make_column(*values_and_mask(each.combine_chunks())) for each in stored.columns]
-    return Table(columns, names=unique_names(stored.column_names), copy=False)
+        raise ValueError(CUT_SHORT)
+    file = _open(pa.BufferReader(content), len(content))
+    return _as_table(file.read(), _header(file), None)
 
 
-def _has_nulls(file: Any) -> bool:
-    with_nulls, unsure = nulls_in_footer(file.metadata, file.schema_arrow)
-    return bool(with_nulls) or any(column.null_count for column in file.read(unsure).columns)
+def parquet_source(path: Path) -> Source | None:
+    """Give a file's chunks, or None if it must be read whole to be understood."""
+    try:
+        file = _open(path, path.stat().st_size)
+    except pa.ArrowInvalid:  # packed as a whole, or damaged
+        return None
+    with file:
+        footer, schema, header = file.metadata, file.schema_arrow, _header(file)
+        sample = next(file.iter_batches(16), None)
+    if sample is None or len(set(schema.names)) < len(schema):
+        return None
+    sizes = [(c.dictionary if pa.types.is_dictionary(c.type) else c) for c in sample.columns]
+    step = chunk_rows(len(schema), sum(each.nbytes / max(len(each), 1) for each in sizes))
+
+    def batches(names: list[str] | None = None) -> Iterator[Any]:
+        with _open(path, path.stat().st_size, footer) as file:
+            yield from map(pa.table, file.iter_batches(step, columns=names))
+
+    # A list is a vector only if every row has one length.
+    lists = [f.name for f in schema if isinstance(f.type, pa.ListType | pa.LargeListType)]
+    found: dict[str, set[Any]] = {name: set() for name in schema.names}
+    for batch in batches(lists) if lists else ():
+        for name in lists:
+            found[name] |= {vector_type(batch[name].combine_chunks())} - {None}
+    types = [found[f.name].pop() if len(found[f.name]) == 1 else f.type for f in schema]
+    return Source(footer.num_rows, lambda: (_as_table(b, header, types) for b in batches()))
 
 
-def nulls_in_footer(footer: Any, schema: Any) -> tuple[set[str], list[str]]:
-    """Name the columns that have nulls, and those that must be read to know, or to know a shape."""
-    leaves = {footer.schema.column(index).path: index for index in range(footer.num_columns)}
+def _open(source: Any, size: int, footer: Any = None) -> Any:
+    footer = footer or parquet.read_metadata(source)
+    leaves = [footer.schema.column(index) for index in range(footer.num_columns)]
+    check_columns(len(leaves))
     groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
-    with_nulls, unsure = set(), []
-    for field in schema:
-        is_flat = not pa.types.is_nested(field.type)
-        found = [group.column(leaves[field.name]).statistics for group in groups if is_flat]
-        if not is_flat or not all(each is not None and each.has_null_count for each in found):
-            unsure.append(field.name)
-        elif any(each.null_count for each in found):
-            with_nulls.add(field.name)
-    return with_nulls, unsure
+    values = sum(group.column(i).num_values for group in groups for i in range(len(leaves)))
+    check_unpacked(max(8 * values, sum(g.total_byte_size for g in groups)), size, _MAX_RATIO)
+    # Unbuffered, or buffered ahead, Arrow would hold whole row groups. Text that is read as a
+    # dictionary is not repeated for each row.
+    flat = [leaf.path for leaf in leaves if leaf.path == leaf.name]
+    settings = {"pre_buffer": False, "buffer_size": 2**16, "read_dictionary": flat}
+    return parquet.ParquetFile(source, metadata=footer, **settings)
 
 
-def values_and_mask(array: Any, *, writable: bool = True) -> tuple[Array, Array]:
-    if pa.types.is_dictionary(array.type):
-        array = array.dictionary_decode()
-    if array.type in (pa.string(), pa.large_string()):
-        cells, mask = arrow.to_bytes(pa.chunked_array([array.cast(pa.large_string())]))
-        return decode(cells), mask
-    mask = np.zeros(len(array), bool)
-    if array.null_count:
-        mask = array.is_null().to_numpy(zero_copy_only=False)
-    if isinstance(array, pa.ListArray | pa.LargeListArray | pa.FixedSizeListArray):
-        lengths = array.value_lengths().drop_null().unique().to_pylist()
-        if len(lengths) == 1:
-            present, present_mask = values_and_mask(array.flatten())
-            shape = (len(array) - array.null_count, lengths[0], *present.shape[1:])
-            values = np.zeros((len(array), *shape[1:]), present.dtype)
-            element_mask = np.ones(values.shape, bool)
-            values[~mask], element_mask[~mask] = present.reshape(shape), present_mask.reshape(shape)
-            return values, element_mask
-    elif array.null_count and (pa.types.is_integer(array.type) or pa.types.is_boolean(array.type)):
-        array = array.fill_null(pa.scalar(0).cast(array.type))
-    return array.to_numpy(zero_copy_only=False, writable=writable), mask
+def _header(file: Any) -> dict[str, Any]:
+    text = (file.schema_arrow.metadata or {}).get(_YAML_KEY, b"").decode()
+    return dict(get_header_from_yaml(text.split("\n"))) if text else {}
 
 
-def write_parquet(table: Table, file: IO[bytes]) -> None:
-    """Write astropy's layout, in which a mask is a column of its own.
+def _as_table(stored: Any, header: dict[str, Any], types: list[Any] | None) -> Table:
+    table = plain_table(from_arrow(stored, types))
+    for entry in header.get("datatype", ()):
+        if (column := table.columns.get(entry["name"])) is not None:
+            column.description, column.format = entry.get("description"), entry.get("format")
+            column.meta = dict(entry.get("meta", {})) | column.meta
+            column.unit = parse_unit(entry["unit"]) if "unit" in entry else None
+    table.meta = dict(header.get("meta", {}))
+    if mixins := table.meta.pop(_MIXINS_KEY, None):
+        table = _with_mixins(table, stored, mixins)
+    if notes := table.meta.pop(NOTES_KEY, None):
+        restore(table, notes)
+    return table
 
-    astropy's own writer takes a time that grows as the square of the columns: minutes for 2,000.
-    """
-    stored = stored_columns(table)
-    if any(column.dtype.kind not in "biufU" for column in stored.itercols()):
-        table.write(file.name, format="parquet", overwrite=True)  # ragged arrays, and the like
-        return
-    schema = schema_of(stored)
-    arrays = [to_arrow(np.asarray(column)) for column in stored.itercols()]
-    rows = pa.Table.from_arrays(arrays, schema=schema)
-    with open_writer(file, rows) as writer:
-        writer.write_table(rows)
+
+def _with_mixins(table: Table, stored: Any, mixins: Iterable[str]) -> Table:
+    """Let astropy put together a Time, a SkyCoord or a mask of its own, from ``NAME.part``."""
+    owners = {n: m for m in mixins for n in table.colnames if n == m or n.startswith(f"{m}.")}
+    if not owners:
+        return table
+    parts = pa.table({name: to_arrow(table[name]) for name in owners})
+    parquet.write_table(parts.replace_schema_metadata(stored.schema.metadata), file := BytesIO())
+    with quietly():
+        built = Table.read(file, format="parquet", include_names=set(owners.values()))
+    whole = {n: built[n] for n in built.colnames}
+    names = (owners[n] if owners.get(n) in whole and n in owners else n for n in table.colnames)
+    return plain_table(
+        table_of({n: whole[n] if n in whole else table[n] for n in names}, table.meta)
+    )
 
 
-def stored_columns(table: Table) -> Table:
-    """Give plain columns only, after simplifying the shapes and meta of ``table`` in place."""
+def write_parquet(chunks: Iterable[Table], file: IO[bytes]) -> None:
+    """Write chunks as row groups, with the meta of the last."""
+    writer, writing, lengths = None, None, dict[str, int]()
+    with contextlib.ExitStack() as stack:
+        for table, rows in map(_as_arrow, chunks):
+            if writer is None:
+                # By name: through a Python file, each page would wait for the interpreter.
+                settings = writer_settings(rows) | {"store_schema": False}
+                writer = stack.enter_context(
+                    parquet.ParquetWriter(file.name, rows.schema, **settings)
+                )
+                background = stack.enter_context(ThreadPoolExecutor(1))
+            if writing:
+                writing.result()
+            writing = background.submit(writer.write_table, rows)  # while the next is made
+            for name, column in table.columns.items():
+                if is_text(column):
+                    lengths[name] = text_lengths(column).max(initial=lengths.get(name, 1))
+        assert writer and writing
+        table.meta = yaml_safe(table.meta)
+        metadata = {f"table::len::{name}": str(length) for name, length in lengths.items()}
+        metadata[_YAML_KEY.decode()] = "\n".join(get_yaml_from_table(table))
+        # The meta is known only now, so the schema that Arrow would have stored is added here:
+        # https://arrow.apache.org/docs/cpp/parquet.html#roundtripping-arrow-types-and-schema
+        schema = base64.b64encode(writer.schema.with_metadata(metadata).serialize())
+        writing.result()
+        writer.add_key_value_metadata(metadata | {"ARROW:schema": schema})
+
+
+def _as_arrow(chunk: Table) -> tuple[Table, Any]:
+    """Give the chunk as it is stored, and its Arrow table."""
     notes = Notes()
-    for column in real_columns(table):
-        if column.ndim > 2:
-            table[column.name] = notes.move_shape(column)
-    if text := notes.dump():
-        table.meta[NOTES_KEY] = text
-    with serialize_context_as("parquet"):
-        return represent_mixins_as_columns(yaml_safe(table))
-
-
-def schema_of(stored: Table) -> Any:
-    """Give the types, with the metadata that astropy's reader expects."""
-    fields, metadata = [], {"table_meta_yaml": "\n".join(get_yaml_from_table(stored))}
+    columns = {
+        n: notes.move_shape(c) if isinstance(c, np.ndarray) else c for n, c in chunk.columns.items()
+    }
+    stored = table_of(columns, chunk.meta | ({NOTES_KEY: text} if (text := notes.dump()) else {}))
+    if stored.has_mixin_columns:
+        stored = plain_table(represent_mixins_as_columns(stored))
+    arrays = {}
     for name, column in stored.columns.items():
-        kind = pa.from_numpy_dtype(column.dtype.type)
-        fields.append((name, pa.list_(kind, prod(column.shape[1:])) if column.ndim > 1 else kind))
-        if column.dtype.kind == "U":
-            metadata[f"table::len::{name}"] = str(column.dtype.itemsize // 4)
-    return pa.schema(fields, metadata)
-
-
-def open_writer(file: IO[bytes], first: Any, **settings: Any) -> Any:
-    """Give the writer for an Arrow table and others like it."""
-    # By name: through a Python file, each page would wait for the interpreter.
-    return parquet.ParquetWriter(file.name, first.schema, **writer_settings(first) | settings)
+        arrays[name] = to_arrow(column)
+        if is_text(column):  # not large_string, which fewer programs know
+            flat = (
+                pa.string() if column.ndim == 1 else pa.list_(pa.string(), prod(column.shape[1:]))
+            )
+            arrays[name] = arrays[name].cast(flat) if arrays[name].nbytes < 2**31 else arrays[name]
+    return stored, pa.table(arrays)
 
 
 def writer_settings(first: Any) -> dict[str, Any]:
     """A dictionary of IDs or of unrounded measurements only costs time and space."""
     columns = zip(first.column_names, first[:_SAMPLE_ROWS].columns, strict=True)
-    return {"version": "2.4", "use_dictionary": [name for name, each in columns if _repeats(each)]}
+    return {"use_dictionary": [name for name, each in columns if _repeats(each)]}
 
 
 def _repeats(cells: Any) -> bool:
-    if pa.types.is_nested(cells.type):
+    if pa.types.is_nested(cells.type) or pa.types.is_null(cells.type):
         return False
-    counts = compute.value_counts(cells).field("counts").to_numpy()
+    counts = compute.value_counts(cells).field("counts").to_pylist()
     # A NaN or a sentinel is one value that repeats, however often.
-    return bool(np.sum(counts > 1) >= min(10, len(counts) / 2))
-
-
-def to_arrow(values: Array) -> Any:
-    """Give numbers, booleans or text as an Arrow array, in which any further axes are a list."""
-    if values.dtype.kind == "U":
-        cells = encode(values.ravel())
-        offsets = np.arange(len(cells) + 1, dtype=np.int64) * cells.itemsize
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(cells)]
-        padded = pa.Array.from_buffers(pa.large_string(), len(cells), buffers)
-        array = compute.ascii_rtrim(padded, "\0")
-    else:
-        array = pa.array(values.ravel())
-    if values.ndim == 1:
-        return array
-    return pa.FixedSizeListArray.from_arrays(array, prod(values.shape[1:]))
+    return sum(count > 1 for count in counts) >= min(10, len(counts) / 2)

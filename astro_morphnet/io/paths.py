@@ -1,7 +1,6 @@
 """The columns in which a table names images and spectra."""
 
 import os
-import re
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 
@@ -11,9 +10,7 @@ from astropy.table import Table
 from ..tables import fold_name
 from .columns import is_text, real_columns, text_array, with_values
 from .files import URL
-from .images.files import IMAGE_NAME
-
-IMAGE_COLUMN, COMPANION_COLUMN = re.compile("image(_[a-z])?"), re.compile("mask|weight|psf")
+from .images import COMPANION_COLUMN, IMAGE_COLUMN, IMAGE_NAME
 
 
 def mapped_paths(columns: Mapping[str, str] | None) -> list[str]:

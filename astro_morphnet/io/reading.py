@@ -1,149 +1,159 @@
-"""Read a table from any supported files."""
+"""Reading the table of one file, whole or in chunks."""
 
-import functools
-import os
-import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterator
+from io import BytesIO
 from pathlib import Path
 
 import numpy as np
+from astropy.io.ascii.core import FORMAT_CLASSES
 from astropy.table import Table
 
-from ..errors import ReadError
-from .cds import is_cds, read_cds
-from .choice import Choice, choose_table
-from .columns import plain_table, real_columns, with_values
-from .content import as_text, load
-from .ecsv import read_ecsv
-from .failures import reported_as
-from .fits import read_fits
-from .formats import format_in, spaces_delimit, suffix_of
-from .gathering import object_rows, read_files, read_folder
-from .images.files import IMAGE_NAME
-from .npy import read_npy
-from .vizier import read_vizier
+from ..errors import OptionError, ReadError
+from . import chunks
+from .astropy_text import is_cds, read_cds, read_ecsv, read_with_astropy
+from .chunks import Map, Source
+from .columns import check_limits, plain_table
+from .files import NOT_TEXT, Choice, choose_table, load, quietly, read_blocks, reported_as
+from .fits import fits_source, read_fits
+from .formats import PEEK_BYTES, ending_of, format_in
+from .limits import check_unpacked
+from .paths import anchor_paths
 
-__all__ = ["anchor_paths", "local_path", "read", "read_content", "read_table_file"]
-
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
-_COMPANION_COLUMNS = ("mask", "weight", "psf")
-_PATH_COLUMNS = ("image", "image_g", "image_r", "image_i", "spectrum")
-_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
-_BINARY_SUFFIXES = (".fits", ".fit", ".fts", ".parquet", ".npy")
+_DELIMITERS = {"text": "", "csv": ",", "tsv": "\t"}
+_OWN_FORMATS = ("fits", "votable", "parquet", "hdf5", "npy", "ecsv", "vizier", *_DELIMITERS)
+_BINARY_SUFFIXES = (".fits", ".fit", ".fts", ".parquet", ".npy", ".h5", ".hdf5")
 
 
-def read(path: Paths, *, table: int | str | None = None) -> Table:
-    """Read a table from local files.
-
-    Parameters
-    ----------
-    path : str, path-like or list of them
-        FITS, ECSV, VOTable, Parquet, structured ``.npy``, CSV, TSV or text, compressed or not;
-        or a CDS catalogue's data file, ReadMe or folder. Several tables are stacked.
-        Images and spectra, or a folder of them, give a row for each object, with its file's
-        name in ``image`` or ``spectrum``.
-    table : int or str, optional
-        The position (from 0) or name of one of several tables. By default the first is read,
-        with a warning if there are more. With it, a file is never taken as an image or spectrum.
-
-    Returns
-    -------
-    astropy.table.Table
-        Missing values are masked. Relative paths in ``image``, ``image_g``, ``image_r``,
-        ``image_i``, ``spectrum``, ``mask``, ``weight`` and ``psf`` are made absolute from the
-        file's folder.
-
-    Raises
-    ------
-    ReadError
-        If a file is absent, damaged or ambiguous, unless it is one image or spectrum of several.
-    """
-    read_table = functools.partial(read_table_file, choice=table)
-    if not isinstance(path, str | os.PathLike):
-        with reported_as(ReadError, "read the files"):
-            return read_files([local_path(item) for item in path], read_table, table is None)
-    with reported_as(ReadError, f"read {path}"):
-        file = local_path(path)
-        if file.is_dir() and not is_cds(file):
-            return read_folder(file, read_table)
-        rows = object_rows(file) if table is None else None
-        return read_table(file, name=path) if rows is None else rows
-
-
-def local_path(path: str | os.PathLike[str]) -> Path:
-    with reported_as(ReadError, f"read {path}"):
-        if _URL.match(os.fspath(path)):
-            raise ValueError("it is a URL. Download the file first")
-        return Path(path).expanduser().absolute()
-
-
-def read_table_file(file: Path, choice: Choice, name: object = None) -> Table:
-    """Read a file that is known to hold no image or spectrum."""
-    with reported_as(ReadError, f"read {name or file}"):
-        if is_cds(file):
-            result = plain_table(read_cds(file, choice))
+def read_table_file(
+    file: Path, choice: Choice = None, format: str | None = None, paths: Collection[str] = ()
+) -> Table:
+    """Read a file as a table. ``paths`` names further columns that hold paths."""
+    with reported_as(ReadError, f"read {file}"):
+        if format in (None, "cds", "ascii.cds") and is_cds(file):
+            with quietly():
+                table = read_cds(file, choice)
         else:
-            result = read_content(load(file), file.name, choice)
-        anchor_paths(result, file if file.is_dir() else file.parent)
-    return result
+            table = read_content(load(file), file.name, choice, format)
+        return anchor_paths(table, file if file.is_dir() else file.parent, paths)
 
 
-def read_content(content: bytes, name: str, choice: Choice) -> Table:
-    """Read a file's bytes in the format that they start with."""
-    return plain_table(_parse(content, suffix_of(name), choice))
+def read_content(content: bytes, name: str, choice: Choice, format: str | None = None) -> Table:
+    """Read a file's bytes, by default in the format that they start with."""
+    table = _parse(content, _format(content, name, format), name, choice)
+    check_limits(table)
+    return table
 
 
-def _parse(content: bytes, suffix: str, choice: Choice) -> Table:
-    # Formats that need Arrow or the XML parser are imported on use, to keep start-up short.
-    form = format_in(content)
-    if not content or content.isspace():
+def open_table_file(
+    file: Path, choice: Choice, format: str | None, paths: Collection[str], mapper: Map
+) -> Source:
+    """Give a file's table in chunks, or as one chunk if it is small or its format has no way."""
+    source = None
+    with reported_as(ReadError, f"read {file}"):
+        if file.is_file() and file.stat().st_size >= chunks.LEAST_BYTES and not is_cds(file):
+            form = _format(next(read_blocks(file, PEEK_BYTES), b""), file.name, format)
+            source = _source(file, form, choice, mapper)
+    if source is None:
+        # Read again if it is wanted again, so that a stack holds one file at a time.
+        held = [read_table_file(file, choice, format, paths)]
+        again = lambda: read_table_file(file, choice, format, paths)  # noqa: E731
+        return Source(len(held[0]), lambda: iter([held.pop() if held else again()]))
+
+    def checked() -> Iterator[Table]:
+        with reported_as(ReadError, f"read {file}"):
+            for chunk in source.chunks():
+                check_limits(chunk)
+                yield anchor_paths(chunk, file.parent, paths)
+
+    return Source(source.rows, checked)
+
+
+def _format(start: bytes, name: str, given: str | None) -> str:
+    if given is not None:
+        known = [*_OWN_FORMATS, *(form for form in FORMAT_CLASSES if not form.startswith("fast"))]
+        if (form := str(given).lower().removeprefix("ascii.")) not in known:
+            listed = ", ".join(dict.fromkeys(known))
+            raise OptionError(f"The format must be one of {listed}, not {given!r}.")
+        return form
+    form, suffix = format_in(start), ending_of(name)[0]
+    if not start or start.isspace():
         raise ValueError("it is empty")
+    if form == "web page":
+        raise ValueError("it is a web page, perhaps a server's error message. Fetch it again")
+    if form in ("text", "binary") and suffix in _BINARY_SUFFIXES:
+        raise ValueError(f"it does not start as a {suffix} file does. Rename it or fetch it again")
+    if form == "binary":
+        raise ValueError(NOT_TEXT)
+    return form
+
+
+def _spaces_delimit(name: str) -> bool:
+    return ending_of(name)[0] not in (".csv", ".tsv")
+
+
+def _source(file: Path, form: str, choice: Choice, mapper: Map) -> Source | None:
+    # Formats that need Arrow, XML or HDF5 are imported on use, to keep start-up short.
+    if form == "fits":
+        return fits_source(file, choice)
+    if form == "parquet":
+        from .parquet import parquet_source
+
+        choose_table([""], choice)
+        return parquet_source(file)
+    if form in _DELIMITERS:
+        from .delimited import delimited_source
+
+        choose_table([""], choice)
+        spaces = _spaces_delimit(file.name)
+        return delimited_source(file, mapper, spaces_delimit=spaces, delimiter=_DELIMITERS[form])
+    return None
+
+
+def _parse(content: bytes, form: str, name: str, choice: Choice) -> Table:
     if form == "fits":
         return read_fits(content, choice)
+    if form == "hdf5":
+        return _read_hdf5(content, choice)
     if form == "votable":
         from .votable import read_votable
 
         return read_votable(content, choice)
     if form == "vizier":
-        return read_vizier(as_text(content), choice)
+        from .vizier import read_vizier
+
+        return read_vizier(content, choice)
 
     choose_table([""], choice)  # the other formats hold one table
     if form == "parquet":
         from .parquet import read_parquet
 
         return read_parquet(content)
+    if form in _DELIMITERS:
+        from .delimited import read_delimited
+
+        spaces = _spaces_delimit(name)
+        return read_delimited(content, spaces_delimit=spaces, delimiter=_DELIMITERS[form])
     if form == "npy":
-        return read_npy(content)
-    if form == "ecsv":
-        return read_ecsv(as_text(content))
-    if form == "html":
-        raise ValueError("it is a web page, perhaps a server's error message. Fetch it again")
-    if suffix in _BINARY_SUFFIXES:
-        raise ValueError(f"it does not start as a {suffix} file does. Rename it or fetch it again")
-    from .delimited import read_delimited
-
-    return read_delimited(content, spaces_delimit=spaces_delimit(suffix))
+        array = np.load(BytesIO(content), allow_pickle=False)
+        if array.dtype.names is None or array.ndim != 1:
+            raise ValueError("its array has no column names. Save a 1-D structured array")
+        return plain_table(Table(array, copy=False))
+    with quietly():
+        return plain_table(
+            read_ecsv(content) if form == "ecsv" else read_with_astropy(content, form)
+        )
 
 
-def anchor_paths(table: Table, folder: Path) -> None:
-    for column in real_columns(table):
-        name = column.name.lower()
-        if name in _PATH_COLUMNS and column.shape == (0,):  # no cell shows that it is text
-            table[column.name] = column.astype(str)
-        if (
-            name in _PATH_COLUMNS + _COMPANION_COLUMNS
-            and column.dtype.kind == "U"
-            and column.ndim == 1
-        ):
-            # A catalogue may have a column "mask" of other words.
-            paths = [
-                _anchor(path, folder) if name in _PATH_COLUMNS or IMAGE_NAME.search(path) else path
-                for path in np.asarray(column).tolist()
-            ]
-            table[column.name] = with_values(column, np.array(paths, dtype=str))
+def _read_hdf5(content: bytes, choice: Choice) -> Table:
+    import h5py
 
-
-def _anchor(path: str, folder: Path) -> str:
-    is_relative = path and not path.startswith("~") and not _URL.match(path)
-    return str(folder / path) if is_relative else path
+    with h5py.File(BytesIO(content)) as file:
+        names: list[str] = []
+        file.visit(names.append)
+        names = [name for name in names if getattr(file[name], "dtype", np.dtype(int)).names]
+        name = names[choose_table(names, choice)]
+        check_unpacked(file[name].nbytes, len(content))
+        if file[name].external or file[name].is_virtual:
+            raise ValueError("its rows are kept elsewhere. Save a file that includes them")
+        with quietly():
+            return plain_table(Table.read(file, path=name, format="hdf5"))

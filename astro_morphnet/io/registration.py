@@ -9,13 +9,9 @@ from astropy.io import registry
 from astropy.table import QTable, Table
 
 from ..errors import ReadError
-from .choice import Choice
-from .content import load
-from .failures import reported_as
+from .files import Choice, load, reported_as
+from .formats import format_in
 from .reading import read_content
-from .vizier import is_vizier
-
-__all__ = ["register_readers"]
 
 _SKYSERVER = re.compile(rb"(\xef\xbb\xbf)?#Table1\r?\n")
 #: With these, the caller has already dealt with the first line in astropy's own terms.
@@ -42,7 +38,7 @@ def _identify_skyserver(origin: str, path: Any, file: Any, /, *_: Any, **keyword
 
 
 def _identify_vizier(origin: str, path: Any, file: Any, /, *_: Any, **keywords: Any) -> bool:
-    return keywords.keys() <= {"table"} and is_vizier(_peek(origin, file))
+    return keywords.keys() <= {"table"} and format_in(_peek(origin, file)) == "vizier"
 
 
 def _peek(origin: str, file: Any) -> bytes:

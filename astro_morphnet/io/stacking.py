@@ -15,7 +15,6 @@ from .columns import (
     is_text,
     is_uneven,
     parse_unit,
-    plain_table,
     table_of,
     text_lengths,
     unique_names,
@@ -61,7 +60,7 @@ class Stack:
             }
             layout = {"columns": own, "stack": header.meta.get(STACK_KEY)}
             layouts.setdefault(json.dumps(layout, sort_keys=True), []).append(file)
-        self.meta = concatenate([Table(meta=header.meta) for header in headers]).meta
+        self.meta = {key: value for header in headers for key, value in header.meta.items()}
         self._differ = len(layouts) > 1
         if self._differ:
             listed = [json.loads(layout) | {"files": files} for layout, files in layouts.items()]
@@ -96,20 +95,26 @@ def stack_tables(tables: Sequence[Table], paths: Sequence[Path]) -> Table:
 
 
 def concatenate(tables: Sequence[Table], meta: Any = None) -> Table:
-    """Put plain tables end to end, masking the columns that some lack."""
-    parts = [table_of(table.columns, table.meta if meta is None else meta) for table in tables]
-    if len(parts) == 1:
-        return parts[0]
-    rows = sum(map(len, parts))
-    for name in {name for part in parts for name, c in part.columns.items() if is_text(c)}:
-        holders = [part for part in parts if name in part.columns]
-        lengths = np.concatenate([text_lengths(part[name]).ravel() for part in holders])
-        if is_uneven(lengths, rows) or any(part[name].dtype.kind == "O" for part in holders):
-            for part in holders:
-                part[name] = part[name].astype(object)
-    whole = plain_table(vstack(parts, metadata_conflicts="silent"))
-    whole.meta = whole.meta if meta is None else dict(meta)
-    return whole
+    """Put plain tables end to end under this meta, masking the columns that some lack."""
+    if len(tables) == 1:
+        return table_of(tables[0].columns, meta)
+    # vstack is slow for many tables, and pads all text to the longest cell.
+    if any(table.has_mixin_columns for table in tables):
+        return table_of(vstack(list(tables), metadata_conflicts="silent").columns, meta)
+    columns, rows = {}, sum(map(len, tables))
+    for name in dict.fromkeys(name for table in tables for name in table.columns):
+        present = [table.columns[name] for table in tables if name in table.columns]
+        like, dtype = present[0], np.result_type(*{column.dtype for column in present})
+        if is_text(like) and is_uneven(np.concatenate([text_lengths(c) for c in present]), rows):
+            dtype = np.dtype(object)
+        values = np.full((rows, *like.shape[1:]), "" if is_text(like) else 0, dtype)
+        mask, start = np.ones(values.shape, bool), 0
+        for table in tables:
+            place = slice(start, start := start + len(table))
+            if name in table.columns:
+                values[place], mask[place] = unmask(table.columns[name])
+        columns[name] = with_values(like, values, mask)
+    return table_of(columns, meta)
 
 
 def split_stack(table: Table) -> list[tuple[slice | Array, Table]]:

@@ -4,39 +4,35 @@ import re
 
 from astropy.table import Table
 
-from .choice import Choice, choose_table
 from .columns import parse_unit
+from .delimited import read_rows
+from .files import Choice, as_text, choose_table
+from .text_header import Header, quoted
 
-__all__ = ["is_vizier", "read_vizier"]
-
-_BANNER = re.compile(rb"(?<![^\r\n])#\s+VizieR Astronomical Server")
 _HEAD = re.compile(
     r"^(?P<names>[^#\n].*)\n(?P<units>.*)\n-+(?:(?P<delimiter>[|;\t])[-|;\t]+)?$", re.MULTILINE
 )
 _COLUMN = re.compile(r"^#Column\t(.*?)\t\((.*?)\)\t([^\t\n]*)", re.MULTILINE)
 
 
-def is_vizier(start: bytes) -> bool:
-    """Tell an export by the banner in its first lines."""
-    return bool(_BANNER.search(start[:256]))
-
-
-def read_vizier(text: str, choice: Choice) -> Table:
+def read_vizier(content: bytes, choice: Choice) -> Table:
     """Read one table with its units and descriptions."""
-    from .rows import Rows, parse_rows  # Table.read's identifier must not load Arrow
-
-    blocks = re.split(r"^#Table\b", re.sub("\r\n?", "\n", text), flags=re.MULTILINE)
+    blocks = re.split(r"^#Table\b", re.sub("\r\n?", "\n", as_text(content)), flags=re.MULTILINE)
     heads = [head for block in blocks if (head := _HEAD.search(block))]
     if not heads:
         raise ValueError("it lacks VizieR's lines of names, units and dashes. Export it again")
-    head = heads[choose_table([_table_name(head.string) for head in heads], choice)]
+    titles = ["".join(re.findall(r"(?m)^#Name: *(\S+)", head.string)[:1]) for head in heads]
+    head = heads[choose_table(titles, choice)]
     delimiter = head["delimiter"] or "\t"
     names = [name.strip() for name in head["names"].split(delimiter)]
     declared = _COLUMN.findall(head.string)
     body = head.string[head.end() :].partition("\n#")[0]
+    # VizieR quotes no cells, so a quote in one is only a mark.
+    if '"' in body:
+        body = re.sub(rf'[^{delimiter}\n]*"[^{delimiter}\n]*', lambda cell: quoted(cell[0]), body)
 
     text_columns = {name for name, form, _ in declared if form.lower().startswith("a")}
-    table = parse_rows(Rows(body.encode(), names, delimiter, quoted=False), text_columns)
+    table = read_rows(body.encode(), Header(names, delimiter), text_columns)
     descriptions = {name: description for name, _, description in declared}
     for column, unit in zip(table.itercols(), head["units"].split(delimiter), strict=False):
         column.description = descriptions.get(column.name)
@@ -44,8 +40,3 @@ def read_vizier(text: str, choice: Choice) -> Table:
         if unit.strip() and '"' not in unit:
             column.unit = parse_unit(unit.strip(), "cds")
     return table
-
-
-def _table_name(block: str) -> str:
-    name = re.search(r"^#Name: *(\S+)", block, re.MULTILINE)
-    return name[1] if name else ""

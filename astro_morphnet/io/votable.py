@@ -1,5 +1,8 @@
 """VOTables."""
 
+import base64
+import math
+import re
 from io import BytesIO
 from typing import IO, Any
 from xml.parsers import expat
@@ -8,64 +11,145 @@ import numpy as np
 from astropy.io import votable
 from astropy.table import Table
 
-from .choice import Choice, choose_table
 from .columns import (
     flatten_mixins,
-    mask_blank_text,
+    is_text,
     mask_of,
     plain_table,
+    table_of,
     unique_names,
     with_values,
 )
-from .notes import NOTES_KEY, Notes, restore
-
-__all__ = ["read_votable", "write_votable"]
+from .files import Choice, choose_table, quietly
+from .limits import check_columns, check_unpacked
+from .metadata import NOTES_KEY, Notes, restore
 
 #: Stand-ins for the types that VOTable lacks.
 _WIDER = {"int8": "int16", "uint16": "int32", "uint32": "int64"}
+#: Bits in a binary stream, if not 8.
+_BITS = {"bit": 1, "unicodeChar": 16, "short": 16, "int": 32, "float": 32, "long": 64}
+_BITS |= {"double": 64, "floatComplex": 64, "doubleComplex": 128}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def read_votable(content: bytes, choice: Choice) -> Table:
     """Read one TABLE element."""
-    _check_xml(content)
-    document = votable.parse(BytesIO(content), verify="ignore")
-    elements = list(document.iter_tables())
-    element = elements[choose_table([each.name or each.ID or "" for each in elements], choice)]
-    table = plain_table(element.to_table())
+    elements = list(parse_votable(content).iter_tables())
+    names = [each.name or each.ID or "" for each in elements]
+    return votable_table(elements[choose_table(names, choice)])
+
+
+def parse_votable(content: bytes) -> Any:
+    """Give astropy's tree, refusing what astropy would download, misread or read in part."""
+    # astropy pads every cell to the declared width.
+    if not re.search(rb"<(\w+:)?BINARY", content):
+        content = re.sub(rb"<(\w+:)?FIELD\b[^>]*", _any_width, content)
+    _Checker().check(content)
+    with quietly():
+        return votable.parse(BytesIO(content), verify="ignore")
+
+
+def _any_width(field: re.Match[bytes]) -> bytes:
+    is_text_field = re.search(rb"""datatype=["'](char|unicodeChar)""", field[0])
+    wide = rb"""arraysize=["']\d{3,}\*?["']"""
+    return re.sub(wide, b'arraysize="*"', field[0]) if is_text_field else field[0]
+
+
+def votable_table(element: Any) -> Table:
+    """Convert one of the tree's tables."""
+    with quietly():
+        table = plain_table(element.to_table())
+    columns = {}
     names = unique_names(field.name for field in element.fields)
-    table = Table(list(table.itercols()), names=names, meta=table.meta, copy=False)
-    mask_blank_text(table)
+    for name, column in zip(names, table.itercols(), strict=True):
+        values = np.asarray(column)
+        blank = mask_of(column) | (values == "" if is_text(values) else False)
+        columns[name] = with_values(column, values, blank)
+    table = table_of(columns, table.meta)
     for info in element.infos:
         if info.name == NOTES_KEY:
             restore(table, info.value)
     return table
 
 
-def _check_xml(content: bytes) -> None:
-    """Refuse what astropy would download, or read in part."""
+class _Checker:
+    """Follows the XML, to see that each table's rows fit its FIELDs."""
 
-    def check(tag: str, attributes: dict[str, str]) -> None:
-        if tag.endswith("STREAM") and any(key.endswith("href") for key in attributes):
-            raise ValueError("its rows are kept elsewhere. Save a VOTable that includes them")
+    cells: int
 
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = check
-    try:
-        parser.Parse(content, True)
-    except expat.ExpatError as error:
-        raise ValueError(f"its XML is damaged or cut short ({error}). Fetch it again") from error
+    def check(self, content: bytes) -> None:
+        self.size, self.parser = len(content), expat.ParserCreate()
+        self.parser.StartElementHandler, self.parser.EndElementHandler = self.start, self.end
+        self.parser.buffer_text = True
+        self.start("TABLE", {})
+        try:
+            self.parser.Parse(content, True)
+        except expat.ExpatError as error:
+            raise ValueError(
+                f"its XML is damaged or cut short ({error}). Fetch it again"
+            ) from error
+
+    def start(self, tag: str, attributes: dict[str, str]) -> None:
+        tag = tag.rpartition(":")[2]
+        if tag == "TD":
+            self.cells += 1
+        elif tag == "TABLE":
+            #: Each field's bits, and whether a count in each row multiplies them.
+            self.fields: list[tuple[int, bool]] = []
+            self.rows, self.cells, self.declared = 0, 0, int(attributes.get("nrows") or 0)
+            self.stream = list[str]()
+        elif tag == "FIELD":
+            *fixed, last = attributes.get("arraysize", "1").split("x")
+            count = math.prod(map(int, fixed)) * (1 if "*" in last else int(last or 1))
+            self.fields.append((_BITS.get(attributes.get("datatype", ""), 8) * count, "*" in last))
+            check_columns(len(self.fields))
+        elif tag == "STREAM":
+            if any(key.endswith("href") for key in attributes):
+                raise ValueError("its rows are kept elsewhere. Save a VOTable that includes them")
+            self.parser.CharacterDataHandler = self.stream.append
+
+    def end(self, tag: str) -> None:
+        tag = tag.rpartition(":")[2]
+        if tag == "TR":
+            self.rows += 1
+            if self.fields and self.cells != len(self.fields):
+                raise ValueError(
+                    f"row {self.rows} has {self.cells} values for {len(self.fields)} columns. "
+                    "Mend it, or fetch the file again"
+                )
+            self.cells = 0
+        elif tag in ("BINARY", "BINARY2") and self.fields:
+            self.parser.CharacterDataHandler = None
+            self.walk(base64.b64decode("".join(self.stream)), has_flags=tag == "BINARY2")
+        elif tag == "TABLE":
+            row_bytes = sum(bits for bits, _ in self.fields) / 8
+            check_unpacked(max(self.rows, self.declared, 1) * row_bytes, self.size)
+
+    def walk(self, stream: bytes, *, has_flags: bool) -> None:
+        """astropy would read shifted values, and drop the bytes that are left over."""
+        at = 0
+        while at < len(stream):
+            self.rows, at = self.rows + 1, at + math.ceil(len(self.fields) / 8) * has_flags
+            for bits, is_counted in self.fields:
+                count = int.from_bytes(stream[at : at + 4]) if is_counted else 1
+                at += 4 * is_counted + math.ceil(count * bits / 8)
+            if not at:
+                break
+        if at != len(stream):
+            raise ValueError("its binary rows do not fit its FIELDs. Fetch it again, as TABLEDATA")
 
 
 def write_votable(table: Table, file: IO[bytes]) -> None:
     """Write one TABLE element, with notes in an INFO element."""
-    table = flatten_mixins(table)
-    notes = Notes()
-    notes.meta, table.meta = table.meta, {}
-    for name in table.colnames:
-        table[name] = _storable(notes.move_shape(table[name]), notes)
-        notes.move_unit(table[name], "vounit")
-        if table[name].description:  # the XML writer rewraps it
-            notes.add(name, description=table[name].description)
+    notes, columns = Notes(), {}
+    notes.meta = dict(table.meta)
+    for name, column in flatten_mixins(table).columns.items():
+        columns[name] = _storable(notes.move_shape(column), notes)
+        notes.move_unit(columns[name], "vounit")
+        if column.description:  # the XML writer rewraps it
+            notes.add(name, description=column.description)
+            columns[name].description = _NOT_XML.sub(" ", column.description)
+    table = table_of(columns)
     document = votable.from_table(table)
     element = document.get_first_table()
     for field, column in zip(element.fields, table.itercols(), strict=True):
@@ -83,8 +167,15 @@ def write_votable(table: Table, file: IO[bytes]) -> None:
 
 def _storable(column: Any, notes: Notes) -> Any:
     values = np.asarray(column)
-    if values.dtype.kind == "U" and values.ndim > 1:
+    if is_text(values) and values.ndim > 1:
         raise ValueError(f"column {column.name!r} holds arrays of text. Use FITS or ECSV")
+    if _NOT_XML.search("".join([column.name, *(values.tolist() if is_text(values) else ())])):
+        raise ValueError(
+            f"column {column.name!r} has a control character, which XML cannot hold. "
+            "Use FITS, ECSV or Parquet"
+        )
+    if values.dtype.kind == "O" and any(isinstance(cell, dict | list) for cell in values):
+        raise ValueError(f"column {column.name!r} holds nested values. Use Parquet or ECSV")
     if values.dtype == np.uint64:
         stored = "int64" if values.max(initial=0) < 2**63 else "U20"
     else:

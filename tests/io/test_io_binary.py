@@ -3,8 +3,9 @@
 import numpy as np
 import pyarrow as pa
 import pytest
+from astropy.coordinates import SkyCoord
 from astropy.io import fits, votable
-from astropy.table import Table
+from astropy.table import MaskedColumn, Table
 from pyarrow import parquet
 
 from astro_morphnet.errors import MorphnetWarning, ReadError
@@ -35,6 +36,80 @@ def test_fits_with_repeated_names(tmp_path):
     Table({"z": [1], "q": [2]}).write(path)
     path.write_bytes(path.read_bytes().replace(b"'q       '", b"'z       '"))
     assert dict(read(path)[0]) == {"z": 1, "z_1": 2}
+
+
+def test_fits_nulls_and_scaling(tmp_path):
+    ragged = np.array([np.array([1, 2]), np.array([3, -9, 5])], object)
+    hdu = fits.BinTableHDU.from_columns(
+        [
+            fits.Column("mag", "I", array=[15200, -32768], null=-32768),
+            fits.Column("count", "I", array=[-32768, 32767], null=32767),
+            fits.Column("signed", "B", array=[0, 255]),
+            fits.Column("ragged", "PI()", array=ragged, null=-9),
+            fits.Column("ok", "L", array=[True, True]),
+            fits.Column("note", "PA()", array=np.array(["ab", "c d"], object)),
+        ]
+    )
+    hdu.writeto(path := tmp_path / "a.fits")
+    content = bytearray(path.read_bytes())
+    content[content.index(b"T", 2 * 2880 + hdu.header["NAXIS1"])] = 0
+    path.write_bytes(content)
+    for key, value in {"TSCAL1": 0.5, "TZERO2": 32768, "TZERO3": -128, "TSCAL4": 2}.items():
+        fits.setval(path, key, value=value, ext=1)
+    table = read(path)
+    assert [table[name].tolist() for name in ("mag", "count", "signed", "ok", "note")] == [
+        *([7600, None], [0, None], [-128, 127], [True, None], ["ab", "c d"])
+    ]
+    np.testing.assert_array_equal(table["ragged"][1], [6, np.nan, 10])
+
+
+def test_fits_ascii_nulls_and_scaling(tmp_path):
+    columns = [
+        fits.Column("n", "I4", array=[7, 1111, 2222]),
+        fits.Column("x", "F6.1", array=[3.5] * 3),
+    ]
+    hdu = fits.TableHDU.from_columns(columns)
+    hdu.header.update(TNULL1="****", TNULL2="-99.0", TSCAL2=2)
+    hdu.writeto(path := tmp_path / "a.fits")
+    content = path.read_bytes().replace(b"1111   3.5", b"**** -99.0").replace(b"2222", b"    ")
+    path.write_bytes(content)
+    table = read(path)
+    assert (table["n"].tolist(), table["x"].tolist()) == ([7, None, None], [7, None, 7])
+
+
+@pytest.mark.parametrize("dtype", ["u2", "u4", "u8"])
+def test_unsigned_nulls_as_astropy_writes_them(tmp_path, dtype):
+    Table({"n": MaskedColumn(np.array([1, 2], dtype), mask=[0, 1])}).write(tmp_path / "a.fits")
+    assert read(tmp_path / "a.fits")["n"].tolist() == [1, None]
+
+
+def test_hdf5(tmp_path):
+    table = Table({"name": ["M31", "M33"], "r": MaskedColumn([1.5, 2], mask=[0, 1], unit="mag")})
+    table.write(path := tmp_path / "a.h5", path="survey/galaxies", serialize_meta=True)
+    assert (read(path)["name"].tolist(), read(path)["r"].tolist()) == (["M31", "M33"], [1.5, None])
+    Table({"n": [7]}).write(path, path="extra", append=True)
+    assert read(path, table="galaxies")["r"].unit == "mag"
+
+
+def test_parquet_as_astropy_writes_it(tmp_path):
+    table = Table({"n": MaskedColumn([2**62 + 1, 2], mask=[0, 1], unit="ct")}, meta={"A": 1})
+    table["at"], table["x"] = SkyCoord([1.5, 2.5], [3.5, 4.5], unit="deg"), [1.5, 2.5]
+    table.write(tmp_path / "a.parquet")
+    back = read(tmp_path / "a.parquet")
+    assert (back.colnames, back.meta, back["n"].unit) == (["n", "at", "x"], {"A": 1}, "ct")
+    assert (back["n"].tolist(), back["at"].dec.deg.tolist()) == ([2**62 + 1, None], [3.5, 4.5])
+
+
+@pytest.mark.parametrize("form", ["binary", "binary2", "tabledata"])
+def test_votable_rows_must_fit_the_fields(tmp_path, form):
+    names = np.array(["M31", "NGC 598"] * 6, object)
+    table = Table({"name": names, "flux": np.ones((12, 2), "f4"), "ok": [True] * 12})
+    table.write(path := tmp_path / "a.vot", format="votable", tabledata_format=form)
+    assert read(path)["name"].tolist() == names.tolist()
+    extra = '<FIELD name="Link" datatype="char" arraysize="5"/><DATA>'
+    path.write_text(path.read_text().replace("<DATA>", extra))
+    with pytest.raises(ReadError, match=r"do not fit|3 values for 4"):
+        read(path)
 
 
 def test_fits_image_is_no_table(tmp_path):

@@ -1,13 +1,18 @@
 """Output files, ``as_table``, astropy's registry and start-up cost."""
 
 import os
+import pickle
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from astropy.table import QTable, Table
+from simulate import simulate
 
+from astro_morphnet import classify
 from astro_morphnet.errors import OptionError, OutputExistsError, WriteError
 from astro_morphnet.io import (
     as_table,
@@ -24,7 +29,7 @@ SKYSERVER = "#Table1\nobjID,z,r\n1237648704585662641,null,17.5\n2,0.25,16.5\n"
 def test_output_checks(tmp_path):
     path = tmp_path / "a.csv"
     path.write_text("old")
-    with pytest.raises(OutputExistsError, match="--overwrite"):
+    with pytest.raises(OutputExistsError, match="overwrite=True"):
         write(Table({"a": [1]}), path)
     with pytest.raises(WriteError, match="no folder"):
         check_output(tmp_path / "absent" / "a.csv", overwrite=True)
@@ -106,6 +111,57 @@ def test_data_frame():
     assert as_table(frame.reset_index(drop=True)[:0]).colnames == table.colnames[1:]
 
 
+INDEXES = {
+    "default": pd.RangeIndex(6),
+    "after a query": pd.Index([40, 3, 17, 8, 9, 2]),
+    "repeats": pd.Index(list("aabbcc")),
+    "named": pd.Index(list("uvwxyz"), name="name"),
+    "two levels": pd.MultiIndex.from_product([[1, 2], list("abc")], names=["tile", None]),
+    "dates": pd.date_range("2020-01-01", periods=6, tz="UTC"),
+}
+
+
+@pytest.mark.parametrize("kind", INDEXES)
+def test_a_result_has_the_frames_index(kind):
+    frame = simulate(6).to_pandas().set_axis(INDEXES[kind])
+    typed = classify(frame)
+    assert isinstance(typed, Table)
+
+    def check(table):
+        back = table.to_pandas()
+        rows = pd.Index(frame["simulatedID"]).get_indexer(back["simulatedID"])
+        assert back.index.equals(frame.index[rows]) and back.index.names == frame.index.names
+        assert back.columns[0] == "simulatedID"
+
+    check(typed)
+    typed.sort("t_type", reverse=True)
+    late = typed["t_type"] > 2
+    parts = typed[1::2], typed[late], typed[np.where(late)], typed[[4, 0]], typed[[]]
+    for table in *parts, typed["simulatedID", "t_type"], typed.group_by("morph_class").groups[0]:
+        check(table)
+    typed.reverse()
+    del typed[1]
+    for table in typed, typed.copy(), typed.filled(), pickle.loads(pickle.dumps(typed)):
+        check(table)
+
+
+def test_other_kinds_of_table():
+    polars = pytest.importorskip("polars")
+    columns = {"id": [2**62 + 1, None], "name": [None, "M31"], "flux": [[1.5, 2.5], [3.5, None]]}
+    arrow = pa.table(columns)
+    for data in arrow, arrow.to_batches()[0], polars.DataFrame(columns):
+        assert {n: c.tolist() for n, c in as_table(data).columns.items()} == columns
+    categories = polars.DataFrame({"kind": ["Sb", None]}, {"kind": polars.Categorical})
+    assert as_table(categories)["kind"].tolist() == ["Sb", None]
+    array = np.array([(1.5, b"Sb")], [("r", ">f4"), ("kind", "S2")])
+    assert dict(as_table(array)[0]) == {"r": 1.5, "kind": "Sb"}
+
+
+def test_mapped_paths_start_at_the_tables_folder(tmp_path):
+    (path := tmp_path / "a.csv").write_text("file,other\na.jpg,b.jpg\n")
+    assert tuple(as_table(path, {"image": "File"})[0]) == (str(tmp_path / "a.jpg"), "b.jpg")
+
+
 @pytest.fixture
 def skyserver(tmp_path):
     register_readers()
@@ -155,6 +211,6 @@ def test_csv_and_fits_import_nothing_heavy(skyserver):
         "assert not {'pyarrow', 'astropy.coordinates'} & set(sys.modules)\n"
         "table = read('a.csv'); table['name'] = ['a', 'b']\n"
         "write(table, 'b.csv'); write(table, 'b.fits'); read('b.csv'); read('b.fits')\n"
-        "assert not {'pandas', 'pyarrow.compute'} & set(sys.modules)"
+        "assert not {'pandas'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script], cwd=skyserver.parent, check=True)

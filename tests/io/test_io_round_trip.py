@@ -11,6 +11,7 @@ from astropy.io import fits
 from astropy.table import MaskedColumn, QTable, Table
 from astropy.time import Time
 from astropy.utils.masked import Masked
+from pyarrow import parquet
 
 from astro_morphnet.errors import WriteError
 from astro_morphnet.io import read, write
@@ -169,3 +170,35 @@ def test_csv_is_plain(tmp_path):
 def test_votable_rows_of_every_length(round_trip):
     table = Table({"text": ["x" * length for length in range(1, 600)]})
     assert values(round_trip(table, "vot")) == values(table)
+
+
+def test_parquet_has_nulls_for_other_programs(awkward, tmp_path):
+    write(awkward, tmp_path / "a.parquet")
+    assert parquet.read_table(tmp_path / "a.parquet").to_pydict() == values(awkward)
+
+
+def test_a_control_character_is_refused_where_it_cannot_be_read_back(round_trip, tmp_path):
+    table = Table({"note": ["page\fbreak"]})
+    with pytest.raises(WriteError, match="'note' has a control character"):
+        write(table, tmp_path / "a.vot")
+    for suffix in "fits", "ecsv", "parquet", "csv":
+        assert values(round_trip(table, suffix)) == values(table)
+
+
+@pytest.mark.parametrize("suffix", ALL)
+def test_signs_and_leading_zeros(round_trip, suffix):
+    table = Table({"DEd": ["-00", "+00"], "ra": ["003012.50", "123012.50"], "x": [-0.0, 1.0]})
+    back = round_trip(table, suffix)
+    assert values(back) == values(table)
+    assert np.signbit(back["x"][0])
+
+
+def test_rows_of_text_that_start_as_comments_do(round_trip):
+    table = Table({"#": ["#1", "'#2", "3"], "a,b": ["x", "y", "z"]})
+    assert values(round_trip(table, "csv")) == values(table)
+
+
+def test_ecsv_with_stamps_and_nested_cells(round_trip):
+    table = Table({"image": np.random.default_rng(0).random((2, 100, 100)), "name": ["a b", "c"]})
+    table["visits"] = MaskedColumn(np.array([{"mjd": [1.5]}, None]), mask=[0, 1])
+    assert values(round_trip(table, "ecsv")) == values(table)

@@ -1,11 +1,13 @@
 """Text tables as people, spreadsheets and archives save them."""
 
 import gzip
+from io import StringIO
 
 import numpy as np
 import pytest
+from astropy.table import MaskedColumn, Table
 
-from astro_morphnet.errors import MorphnetWarning, ReadError
+from astro_morphnet.errors import MorphnetWarning, OptionError, ReadError
 from astro_morphnet.io import read
 
 CLEAN = "objID,name,r,n\n1237648704585662641,NGC 1,17.25,3\n,M 31,,4\n1237648704585662865,,-0.5,5\n"
@@ -82,6 +84,9 @@ FORMS = {
     "padded title": "My galaxies,,,\nExported:,today,,\n,,,\n" + CLEAN,
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     "comments": "# one, two, three, four\n" + CLEAN + "# the end\n",
+    "a commented row": CLEAN.replace("\n,M", '\n#7,"NGC 2,1.5,3\n,M'),
+    "comments in quotes": '"# one, two",,,\n' + CLEAN + '"#7","a","1.5","3"\n"#8,b,1.5,3"\n',
+    "units in a comment": CLEAN.replace("\n", "\n# -,-,mag,-\n", 1),
     "commented header": "# made by hand\n#" + CLEAN.replace("\n", "\n# K ,10A,E,I\n", 1),
     "commented units": "# Göttingen\n#" + CLEAN.replace("\n", "\n# -,-,[mag],\n", 1),
     "skyserver": "#Table1\n" + CLEAN.replace(",,", ",null,").replace("\n,", "\nnull,"),
@@ -118,6 +123,12 @@ def test_space_separated(saved, mark):
         (["007", "12"], ["007", "12"]),
         (["8485_1901", "0x1F"], ["8485_1901", "0x1F"]),
         (["2020-01-02", "2021-03-04"], ["2020-01-02", "2021-03-04"]),
+        (["-00", "12"], ["-00", "12"]),
+        (["-0", "12"], ["-0", "12"]),
+        (["+00", "-05"], ["+00", "-05"]),
+        (["003012.50", "123012.25"], ["003012.50", "123012.25"]),
+        (["010.6847", "-00.5"], [10.6847, -0.5]),
+        (["1237648703516311675", "1.23765E+18"], ["1237648703516311675", "1.23765E+18"]),
         (["+5", "-3", "0"], [5, -3, 0]),
         (["01.5", "NA", "inf"], [1.5, None, np.inf]),
         (["True", "", "false"], [True, None, False]),
@@ -250,3 +261,56 @@ def test_a_line_of_units_below_the_names(top, tmp_path):
 def test_a_first_row_without_numbers_is_not_taken_for_units(first, tmp_path):
     (path := tmp_path / "t.csv").write_text(f"id,r50,name\n{first}\n2,0.5,s\n3,0.5,s\n")
     assert len(read(path)) == 3
+
+
+def test_comments_above_the_rows_are_kept(saved):
+    assert read(saved("# z = 0.02\n#\n" + CLEAN)).meta["comments"] == ["z = 0.02", ""]
+
+
+@pytest.mark.parametrize(
+    ("rows", "names"),
+    [
+        ("#1,1.5\n#2,2.5\n", ["#1", "#2"]),
+        ('"#1",1.5\nb,2\n', ["#1", "b"]),
+        ("#N/A,1.5\n2,2\n", [None, 2]),
+    ],
+)
+def test_rows_that_only_look_like_comments(saved, rows, names):
+    assert read(saved("name,r\n" + rows))["name"].tolist() == names
+
+
+@pytest.mark.parametrize("form", ["ipac", "mrt", "cds", "latex", "aastex"])
+def test_astropys_text_formats_are_recognised(saved, form):
+    names = MaskedColumn(["NGC 1", "x", "M 31"], mask=[0, form == "ipac", 0])
+    table = Table({"objID": [1237648704585662641, 2, 3], "name": names, "r": [17.25, 9.5, -0.5]})
+    table.write(text := StringIO(), format=f"ascii.{form.replace('cds', 'mrt')}")
+    content = text.getvalue()
+    content = content[content.index("Byte-by") :] if form == "cds" else content
+    assert values(read(saved(content, "a.txt"))) == values(table)
+
+
+def test_sextractor(saved):
+    head = "#   1 NUMBER   Running number\n#   2 MAG_APER Magnitudes [mag]\n#   4 FLAGS   Flags\n"
+    table = read(saved(head + " 1 15.5 15.25 0\n 2 16.5 16.25 3\n", "a.cat"))
+    assert table.colnames == ["NUMBER", "MAG_APER", "MAG_APER_1", "FLAGS"]
+    assert (tuple(table[1]), table["MAG_APER"].unit) == ((2, 16.5, 16.25, 3), "mag")
+
+
+def test_a_format_overrules_the_guess(saved):
+    path = saved("a;b,c\n1;2,3\n4;5,6\n")
+    assert values(read(path))["a"] == [1, 4]
+    assert values(read(path, format="csv")) == {"a;b": ["1;2", "4;5"], "c": [3, 6]}
+    bare = read(saved("007 1.5\n008 2.5\n", "a.fits"), format="ascii.no_header")
+    assert values(bare) == {"col1": ["007", "008"], "col2": [1.5, 2.5]}
+    with pytest.raises(OptionError, match=r"ipac.*not 'xls'"):
+        read(path, format="xls")
+
+
+def test_cds_dashes_signs_and_misplaced_columns(saved):
+    saved(README.replace("? Magnitude", "Magnitude"), "ReadMe")
+    assert read(saved("NGC 1  ---\nM 31  12.5\n", "gals.dat"))["rmag"].tolist() == [None, 12.5]
+    with pytest.raises(ReadError, match="should hold numbers"):
+        read(saved("NGC 1234 12.5\nM 31  12.5\n", "gals.dat"))
+    saved(README.replace("F4.1", "I4  "), "ReadMe")
+    assert read(saved("NGC 1  -00\nM 31   +05\n", "gals.dat"))["rmag"].tolist() == ["-00", "+05"]
+    assert read(saved("NGC 1   00\nM 31   -05\n", "gals.dat"))["rmag"].tolist() == [0, -5]

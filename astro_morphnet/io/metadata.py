@@ -1,4 +1,4 @@
-"""What a format has no place for, kept in the file as one JSON text."""
+"""Meta and column attributes that a format has no place for, kept in it as one JSON text."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -9,8 +9,6 @@ import numpy as np
 from astropy.table import Table
 
 from .columns import mask_of, parse_unit, with_values
-
-__all__ = ["NOTES_KEY", "Notes", "jsonable", "restore"]
 
 NOTES_KEY = "MNNOTES"
 
@@ -88,3 +86,16 @@ def jsonable(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [jsonable(item) for item in value]
     return value if value is None or type(value) in (str, int, float, bool) else str(value)
+
+
+def yaml_safe(meta: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Simplify the values that astropy's YAML cannot hold."""
+    from astropy.io.misc import yaml  # slow: it imports astropy.coordinates
+
+    safe = dict(meta)
+    for key, value in meta.items():
+        try:
+            yaml.dump(value)
+        except Exception:  # PyYAML's errors, or those of the value's own representer
+            safe[key] = jsonable(value)
+    return safe

@@ -13,7 +13,7 @@ from ..arrays import Progress
 from ..errors import FetchError, MorphnetWarning, OptionError, WriteError
 from ..io import atomic_output
 from ..io.columns import make_column
-from ..io.failures import reported_as
+from ..io.files import quietly, reported_as
 from .replies import read_fits_reply
 from .service import BusyError, UnreachableError
 
@@ -76,7 +76,7 @@ def _save(content: bytes | None, path: Path) -> bool:
 
 def _is_whole(path: Path) -> bool:
     try:
-        with reported_as(FetchError, f"read {path}"):
+        with reported_as(FetchError, f"read {path}"), quietly():
             read_fits_reply(path.read_bytes())
     except FetchError:
         return False

@@ -4,8 +4,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from io import BytesIO
-from typing import Any
-from xml.parsers import expat
+from itertools import chain
 
 import numpy as np
 from astropy.io import fits
@@ -14,8 +13,9 @@ from requests import Request
 
 from ..arrays import Array
 from ..io.columns import make_column, mask_of, with_values
-from ..io.content import FITS_SIGNATURE
-from ..io.votable import read_votable, write_votable
+from ..io.files import FITS_SIGNATURE
+from ..io.fits import check_whole
+from ..io.votable import parse_votable, votable_table, write_votable
 from ..sky.targets import ROW
 from ..tables import fold_name, unmask
 from .service import Service, excerpt
@@ -70,22 +70,11 @@ def check_among(echoed: Array, sent: Array) -> None:
 
 def read_vo_reply(content: bytes) -> tuple[list[str], Table]:
     """Give the names of a VOTable's tables and the first one, if it is whole and has no error."""
-    names: list[str] = []
-    remarks: list[tuple[str, str]] = []
-
-    def note(tag: str, attributes: dict[str, str]) -> None:
-        kind = tag.rpartition(":")[2]
-        if kind == "TABLE":
-            names.append(attributes.get("name", ""))
-        elif kind in ("INFO", "PARAM", "VOTABLE"):
-            remarks.append((attributes.get("name", kind), attributes.get("value", "")))
-
-    parser = expat.ParserCreate()
-    parser.StartElementHandler = note
-    try:
-        parser.Parse(content, True)
-    except expat.ExpatError:
-        raise ValueError(f"it is cut short or is no table ({excerpt(content)})") from None
+    if b"VOTABLE" not in content:
+        raise ValueError(f'it says "{excerpt(content)}"')
+    document = parse_votable(content)
+    elements = chain(document.iter_info(), document.iter_fields_and_params())
+    remarks = [(each.name, str(each.value)) for each in elements if hasattr(each, "value")]
     said = dict(remarks)
     statuses = {value for name, value in remarks if name == "QUERY_STATUS"}
     warned = " ".join(value for name, value in remarks if name == "Warning")
@@ -95,12 +84,13 @@ def read_vo_reply(content: bytes) -> tuple[list[str], Table]:
         or int(said.get("RECORDS_RETURNED", 0)) < int(said.get("RECORDS_AVAILABLE", 0))
     ):
         raise ValueError("the result was truncated. Ask for fewer rows")
-    if "ERROR" in statuses or "Error" in said or "VOTABLE" not in said:
+    if "ERROR" in statuses or "Error" in said:
         errors = " ".join(value for name, value in remarks if name == "Error")
         raise ValueError(f'it says "{excerpt(errors.encode() or content)}"')
-    table = read_votable(content, 0) if names else Table()
+    tables = list(document.iter_tables())
+    table = votable_table(tables[0]) if tables else Table()
     table.meta = {}
-    return names, table
+    return [each.name or "" for each in tables], table
 
 
 def read_vo_table(content: bytes) -> Table:
@@ -131,12 +121,10 @@ def tap_join(
     return service.gather(wanted, request, parse, size=TAP_BATCH, empty=conform(Table(), fields))
 
 
-def read_fits_reply(content: bytes) -> Any:
+def read_fits_reply(content: bytes) -> fits.HDUList:
     """Give the HDUs of a FITS file that is whole."""
     if not content.startswith(FITS_SIGNATURE):
         raise ValueError(f"it is not a FITS file ({excerpt(content)})")
     hdus = fits.open(BytesIO(content), lazy_load_hdus=False)
-    last = hdus.fileinfo(len(hdus) - 1)
-    if last["datLoc"] + last["datSpan"] != len(content):
-        raise ValueError("the FITS file is cut short")
+    check_whole(hdus, len(content))
     return hdus

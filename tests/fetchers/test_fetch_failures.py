@@ -60,7 +60,8 @@ def test_a_time_out(fetch, server, source):
 def test_a_reply_that_ends_early_is_not_data(fetch, server, tmp_path, source):
     name, targets, options, _ = CALLS[source]
     fetch(source, targets, **options, **({"folder": "first"} if source == "cutouts" else {}))
-    server.script = [server.answer(server.requests[0]).body[:-30]]
+    lost = 400 if source == "cutouts" else 30  # more than a FITS file's padding
+    server.script = [server.answer(server.requests[0]).body[:-lost]]
     before = files_left(tmp_path)
     with pytest.raises(FetchError, match=f"{name}.*cut short"):
         fetch(source, targets, **options)

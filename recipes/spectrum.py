@@ -3,48 +3,39 @@
     python recipes/spectrum.py ../shared/data
 
 A teacher ensemble learns the experts' types from the SDSS spectra as they are. The shipped network
-learns the teacher's answers, from those spectra, from blends of them and from degraded copies.
-Each fold is scored by components and networks that saw nothing from its part of the sky.
+learns the teacher's answers, from blends of those spectra and from degraded copies. Each fold is
+scored by components and networks that saw nothing from its part of the sky.
 """
 
 import argparse
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from astro_morphnet.model.batch import Batch
-from astro_morphnet.model.rows import fingerprints
 from astropy.table import Table
-from shipped.scores import OutOfFold
-from shipped.spectrum_lessons import as_2df_counts, blurred, degrade, with_noise
+from shipped.spectrum_degrading import as_2df_counts, blurred, degrade, with_noise
 from shipped.spectrum_samples import read_brown, read_kennicutt, read_sdss
-from shipped.teacher import SCHEME
 
 import astro_morphnet as morphnet
-from astro_morphnet.backends.mlp import MLP
-from astro_morphnet.backends.pca import PCA
+from astro_morphnet.evaluation import Evaluation
 from astro_morphnet.features.spectrum import SPECTRUM
-from astro_morphnet.features.spectrum.broadening import TEMPLATE, fine_structure
-from astro_morphnet.features.spectrum.indices import SHAPES
-from astro_morphnet.model.calibration import Calibration
-from astro_morphnet.model.domain import Domain
-from astro_morphnet.model.inputs import Inputs
-from astro_morphnet.model.scaling import Scaler
-from astro_morphnet.plugin import Features
-from astro_morphnet.plugin.registry import OWN_PACKAGE
-from astro_morphnet.pretrained import FOLDER as SHIPPED
+from astro_morphnet.features.spectrum.indices import SHAPES, TEMPLATE, fine_structure
+from astro_morphnet.plugin import Columns, Features
+from astro_morphnet.pretrained import FOLDER
+from astro_morphnet.results.prediction import Prediction
+from astro_morphnet.schemes import choose_scheme
 
-SEED, COMPONENTS = 0, 16
-#: How many of each there are for each spectrum.
-BLENDS, DEGRADED = 48, 12
+SCHEME = choose_scheme("t", None)
+SEED = 0
+#: How many of each there are for each spectrum, and what a blend weighs against a degraded copy.
+BLENDS, DEGRADED, BLEND_WEIGHT = 8, 8, 3
+PCA = {"backend": "pca", "components": 16, "compress": True, "extracted": True, "calibrate": False}
 TEACHER = {"ensemble": 10, "bagging": True, "ordinal": 8, "weight_decay": 10}
 #: Its rows are copies of a few galaxies, so validation rows could not stop it.
 NETWORK = {
     "hidden": (96, 96),
     "ensemble": 2,
-    "epochs": 15,
+    "epochs": 40,
     "batch_size": 256,
     "learning_rate": 0.005,
     "weight_decay": 5,
@@ -52,7 +43,6 @@ NETWORK = {
     "validation": 0,
     "hide": 0,
 }
-INPUTS = Inputs({"spectrum": OWN_PACKAGE})
 #: Masked below, flagged below, flagged above, masked above.
 LIMITS = {
     "spec_redshift": (-0.01, -0.003, 0.05, 0.5),
@@ -71,103 +61,102 @@ CREDITS = (
 )
 
 
-@dataclass(frozen=True)
-class Lessons:
-    """The measured spectra, their degraded copies, and the experts' share of each stage."""
-
-    clean: Features
-    degraded: list[Features]
-    shares: np.ndarray
+def measure(table: Table) -> Features:
+    return SPECTRUM.extract(Columns(table))
 
 
-def save_line_template(sdss: Table, folder: Path) -> None:
+def as_table(parts: list[Features], **more: np.ndarray) -> Table:
+    """Stack features and their variances, as ``extracted=True`` takes them."""
+    columns = {name: np.concatenate([p.values[name] for p in parts]) for name in parts[0].values}
+    for name in parts[0].variances:
+        columns[f"{name}_variance"] = np.concatenate([p.variances[name] for p in parts])
+    return Table(columns | more, copy=False)
+
+
+def save_line_template(clean: Features, folder: Path) -> None:
     """The extractor measures broadening against this mean of every spectrum. It uses no types."""
     with np.errstate(invalid="ignore"):
-        fine = fine_structure(INPUTS.measure(sdss).values["spec_flux"])[0]
+        fine = fine_structure(clean.values["spec_flux"])[0]
     mean = np.ma.masked_invalid(fine).mean(axis=0).filled(np.nan)
     np.save(folder / TEMPLATE.name, mean.astype(np.float32))
 
 
-def prepare(sdss: Table) -> Lessons:
-    # Where experts disagree, each has a share.
+def expert_shares(sdss: Table) -> np.ndarray:
+    """Give each stage its share of the experts' votes."""
     votes = [SCHEME.shares(SCHEME.read(sdss[k])) for k in ("T", "T_nair", "T_efigi", "T_manga")]
-    shares = np.ma.masked_invalid(votes).mean(axis=0).filled(np.nan)
-    degraded = [INPUTS.measure(degrade(sdss, SEED + copy)) for copy in range(DEGRADED)]
-    return Lessons(INPUTS.measure(sdss), degraded, shares)
+    return np.ma.masked_invalid(votes).mean(axis=0).filled(np.nan)
 
 
-def fitted(backend: Any, x: np.ndarray, y: np.ndarray | None, **options: Any) -> Any:
-    backend.fit(x, y, weights=np.ones(len(x)), seed=SEED, progress=lambda *_: None, **options)
-    return backend
+def blend(clean: Features, seed: int) -> Features:
+    """Move each galaxy a little towards another, or away from it."""
+    rng = np.random.default_rng(seed)
+    other, share = rng.permutation(len(clean)), rng.normal(0, 0.2, len(clean)).astype(np.float32)
+    values = {k: v + (share * np.nan_to_num(v[other] - v).T).T for k, v in clean.values.items()}
+    return replace(clean, values=values)
 
 
-def teach(pca: PCA, x: np.ndarray, shares: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
-    """Average two ensembles that lean on the measures of mass: one sees the widths, one not."""
-    axes, typed = pca.parts[1].components.axes, np.isfinite(shares[:, 0])
-    spread = (x[:, COMPONENTS:] @ axes).std(axis=0)
-    is_shape = np.isin(list(SPECTRUM.features)[1:], list(SHAPES))
-
-    def views(x: np.ndarray) -> list[np.ndarray]:
-        scores, scalars = x[:, :COMPONENTS], x[:, COMPONENTS:] @ axes / spread
-        scalars *= np.where(is_shape, 1.2, 0.35)
-        return [np.hstack([scores, scalars]), np.hstack([scores, scalars[:, is_shape]])]
-
-    ensembles = [fitted(MLP(), view, shares[typed], **TEACHER) for view in views(x[typed])]
-    return lambda x: np.mean(list(map(MLP.predict, ensembles, views(x))), axis=0)
-
-
-def build(lessons: Lessons, rows: np.ndarray) -> morphnet.Model:
+def build(clean: Features, degraded: list[Features], shares: np.ndarray) -> morphnet.Model:
     """Train on these rows and no others, uncalibrated."""
-    clean = lessons.clean[rows].using(list(SPECTRUM.features))
-    scaler = Scaler.fit(clean)
-    options = {"components": COMPONENTS, "compress": True, "shapes": scaler.shapes}
-    pca = fitted(PCA(), scaler.apply(clean), None, variance=scaler.variance(clean), **options)
-    x, *copies = (
-        pca.inputs(scaler.apply(features), scaler.variance(features))
-        for features in (clean, *(copy[rows] for copy in lessons.degraded))
-    )
-    teacher = teach(pca, x, lessons.shares[rows])
-    targets = teacher(x)
+    # Two teachers lean on the measures of mass: one sees the equivalent widths, and one does not.
+    # With the stages as their classes, they give the probability of each.
+    stages = [str(stage) for stage in SCHEME.outcomes]
+    unlimited = dict.fromkeys(list(SPECTRUM.features)[1:])
+    table = as_table([clean], shares=shares)
+    teachers = [
+        morphnet.train(
+            table,
+            "shares",
+            features=names,
+            scheme=stages,
+            seed=SEED,
+            **PCA,
+            **TEACHER,
+            limits={name: None for name in names if name in unlimited},
+        )
+        for names in (list(SPECTRUM.features), ["spec_flux", *SHAPES])
+    ]
+
+    def teach(features: Features) -> np.ndarray:
+        return np.mean([each.predict_features(features).probabilities.T for each in teachers], 0)
+
     # A thousand galaxies would not pin the teacher's answers down; the space between them does.
-    rng = np.random.default_rng(SEED)
-    blends = np.tile(x, (BLENDS, 1))
-    blends += rng.normal(0, 0.2, (len(blends), 1)) * (rng.permutation(blends) - blends)
-    blends += rng.normal(0, 0.07, blends.shape)
-    answers = np.vstack([teacher(blends), *[targets] * len(copies)])
-    pca.network = fitted(MLP(), np.vstack([blends, *copies]), answers, **NETWORK)
-    return morphnet.Model(
+    blends = [blend(clean, SEED + copy) for copy in range(BLENDS)]
+    # The clean spectra come without labels and with a great weight: they only set the components.
+    labels = [np.full(shares.shape, np.nan), *map(teach, blends), *[teach(clean)] * len(degraded)]
+    weights = np.repeat([1e4, *[BLEND_WEIGHT] * len(blends), *[1] * len(degraded)], len(clean))
+    return morphnet.train(
+        as_table([clean, *blends, *degraded], teacher=np.vstack(labels), weight=weights),
+        "teacher",
+        features="spectrum",
+        weights="weight",
+        limits=unlimited | LIMITS,
         name="spectrum",
-        scheme=SCHEME,
-        inputs=INPUTS,
-        scaler=scaler,
-        domain=Domain(LIMITS),
-        backend=pca,
-        backend_name="pca",
-        calibration=Calibration(np.zeros(len(SCHEME.outcomes), np.float32)),
-        prior=SCHEME.membership @ targets.mean(axis=0, dtype=float),
-        missing_variance=np.zeros(len(scaler.names), np.float32),
-        seen=np.zeros(0, np.uint64),
+        card={"description": DESCRIPTION, "credits": CREDITS},
+        seed=SEED,
+        **PCA,
+        **NETWORK,
     )
 
 
-def calibrate(models: dict[int, morphnet.Model], typed: Table, folds: list[int]) -> Calibration:
-    """Fit on these folds' expert types, each predicted by the model that had not seen it."""
-    outputs, labels = [], []
-    for fold in folds:
-        model = models[fold]
-        features, types = model.measure_labelled(typed[typed["fold"] == fold], "T", None, {})
-        outputs.append(Batch.scale(features, model.scaler, PCA).predict(model.backend))
-        labels.append(types)
-    return Calibration.fit(np.concatenate(outputs), np.concatenate(labels), SCHEME)
+def out_of_fold(models: dict[int, morphnet.Model], table: Table) -> Evaluation:
+    prediction = Prediction.empty(SCHEME, len(table))
+    for fold, model in models.items():
+        rows = np.asarray(table["fold"] == fold)
+        prediction[rows] = model.predict_features(model.measure(table[rows]))
+    return Evaluation(table, prediction, SCHEME.read(table["T"]), title="")
 
 
-def all_scores(models: OutOfFold, final: morphnet.Model, typed: Table, data: Path) -> dict:
+def all_scores(
+    models: dict[int, morphnet.Model], final: morphnet.Model, typed: Table, data: Path
+) -> dict:
     results = {
-        "SDSS": models.evaluate(typed),
-        "SDSS at S/N 5": models.evaluate(with_noise(typed, 5, seed=100)),
-        "SDSS as 2dF counts": models.evaluate(as_2df_counts(typed)),
-        "SDSS as 2dF counts at S/N 5": models.evaluate(as_2df_counts(with_noise(typed, 5, 100))),
-        "SDSS at 9 A resolution": models.evaluate(blurred(typed, np.full(len(typed), 2.9))),
+        "SDSS": out_of_fold(models, typed),
+        "SDSS at S/N 5": out_of_fold(models, with_noise(typed, 5, seed=100)),
+        "SDSS as 2dF counts": out_of_fold(models, as_2df_counts(typed)),
+        "SDSS as 2dF counts at S/N 5": out_of_fold(
+            models, as_2df_counts(with_noise(typed, 5, 100))
+        ),
+        "SDSS at 9 A resolution": out_of_fold(models, blurred(typed, np.full(len(typed), 2.9))),
         "Brown atlas": morphnet.evaluate(final, read_brown(data), "T"),
         "Kennicutt atlas": morphnet.evaluate(final, read_kennicutt(data), "hubble_openngc"),
     }
@@ -189,34 +178,30 @@ def all_scores(models: OutOfFold, final: morphnet.Model, typed: Table, data: Pat
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds spectra/")
-    parser.add_argument("--into", type=Path, default=SHIPPED, help="where to save the model")
+    parser.add_argument("--into", type=Path, default=FOLDER, help="where to save the model")
     arguments = parser.parse_args()
     sdss = read_sdss(arguments.data)
-    save_line_template(sdss, arguments.into)
-    lessons, types = prepare(sdss), SCHEME.read(sdss["T"])
-    typed, folds = sdss[np.isfinite(types)], np.unique(sdss["fold"]).tolist()
-    raw = {fold: build(lessons, np.asarray(sdss["fold"] != fold)) for fold in folds}
+    clean, shares = measure(sdss), expert_shares(sdss)
+    save_line_template(clean, arguments.into)
+    degraded = [measure(degrade(sdss, SEED + copy)) for copy in range(DEGRADED)]
+    typed, folds = sdss[np.isfinite(SCHEME.read(sdss["T"]))], np.unique(sdss["fold"]).tolist()
+
+    def without(fold: int | None) -> morphnet.Model:
+        rows = np.asarray(sdss["fold"]) != fold
+        return build(clean[rows], [copy[rows] for copy in degraded], shares[rows])
+
+    held_out = {fold: (without(fold), typed[typed["fold"] == fold]) for fold in folds}
     scored = {
-        fold: replace(model, calibration=calibrate(raw, typed, [f for f in folds if f != fold]))
-        for fold, model in raw.items()
+        fold: model.calibrate([held_out[other] for other in folds if other != fold], "T")
+        for fold, (model, _) in held_out.items()
     }
-    model = build(lessons, np.ones(len(sdss), bool))
-    seen = np.unique(fingerprints(lessons.clean, types, model.features)[np.isfinite(types)])
-    model = replace(model, calibration=calibrate(raw, typed, folds), seen=seen)
-    card = {
-        "version": morphnet.__version__,
-        "description": DESCRIPTION,
-        "credits": CREDITS,
-        "training": {
-            "rows with expert types": len(typed),
-            "rows labelled by the teacher model": len(sdss),
-            "seed": SEED,
-            "options": {key: repr(value) for key, value in NETWORK.items()},
-        },
-        "fit": model.backend.summary,
-        "scores": all_scores(OutOfFold(scored), model, typed, arguments.data),
+    model = without(None).calibrate(list(held_out.values()), "T")
+    training = model.card["training"] | {
+        "rows with expert types": len(typed),
+        "rows labelled by the teacher model": len(sdss),
     }
-    model = replace(model, card=card)
+    scores = all_scores(scored, model, typed, arguments.data)
+    model = replace(model, card=model.card | {"training": training, "scores": scores})
     model.save(arguments.into / "spectrum.npz", overwrite=True)
     morphnet.report(model)
 

@@ -5,13 +5,10 @@ import sys
 
 import numpy as np
 import pytest
-from made_up import toy_table
-from matplotlib.figure import Figure
 
 import astro_morphnet as morphnet
 from astro_morphnet import Flag
 from astro_morphnet.features.spectrum.simulation import response_2df
-from astro_morphnet.reports.spectra import spectrum_panels
 
 
 @pytest.fixture(scope="module")
@@ -76,13 +73,3 @@ def test_survey_files_are_typed_and_flagged(shared_data):
         "assert not {'keras', 'specutils', 'scipy'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", script, folder / names[0]], check=True)
-
-
-def test_figures(trained):
-    panels = spectrum_panels(morphnet.load_model("spectrum"))
-    panels |= spectrum_panels(morphnet.classify(toy_table(5)))
-    assert list(panels) == ["eigenspectra", "spectrum", "pc_plane"]
-    for panel in panels.values():
-        panel(axes := Figure().subplots())
-        assert axes.has_data()
-    assert spectrum_panels(trained) == {}

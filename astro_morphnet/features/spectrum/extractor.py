@@ -1,14 +1,14 @@
 """The "spectrum" extractor."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 
 from ...arrays import Array
 from ...flags import Flag
 from ...io.spectra import SpectrumData
-from ...plugin import Columns, Features
+from ...plugin import Columns, Extractor, Features
 from ..catalogue.stars import SEYFERT_REDSHIFT, STELLAR_REDSHIFT
 from .grid import EDGES, WAVELENGTHS, estimate_variance, rebin, without_noisy_pixels
 from .indices import BROAD_WINGS, INDICES, SHAPES, equivalent_width, measure_indices
@@ -27,12 +27,16 @@ _YOUNG_BREAK = 1.3
 _NO_PIXELS = Flag.UNREADABLE | Flag.OVERSIZED | Flag.BLANK | Flag.NO_REDSHIFT
 
 
-class SpectrumExtractor:
+class SpectrumExtractor(Extractor):
+    """Measures each spectrum in its rest frame, on one grid."""
+
     automatic = True
     options = ("air", "calibrated")
     chunk_rows = 1024
-    reported: ClassVar = {"spec_redshift": "The redshift that took the spectrum to its rest frame"}
-    features: ClassVar = {
+    reported: Mapping[str, str] = {
+        "spec_redshift": "The redshift that took the spectrum to its rest frame"
+    }
+    features: Mapping[str, str] = {
         "spec_flux": "f_lambda over its trimmed mean at 4150-5800 A, in 800 bins of 4 A "
         "from 3700 to 6900 A (rest frame, vacuum)",
         "spec_d4000": "4000 A break: f_nu at 4000-4100 A over that at 3850-3950 A",
@@ -43,6 +47,10 @@ class SpectrumExtractor:
         **SHAPES,
     }
     units = dict.fromkeys(INDICES, "Angstrom")
+
+    def required_columns(self, columns: Columns, **options: Any) -> list[str]:
+        SpectrumSource(columns, **options)
+        return columns.consulted()
 
     def extract(self, columns: Columns, air: bool = False, calibrated: bool = True) -> Features:
         """``air`` and ``calibrated`` describe the spectra whose own source does not say."""

@@ -1,11 +1,12 @@
-"""D4000 and equivalent widths, measured on the grid."""
+"""D4000, equivalent widths and the breadth of lines, measured on the grid."""
 
+import functools
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ...arrays import Array
-from .broadening import broadening
 from .grid import BIN_WIDTH, EDGES, WAVELENGTHS
 
 Band = tuple[float, float]
@@ -66,6 +67,15 @@ SHAPES = {
 }
 #: The narrow bands of Balogh et al. (1999, ApJ 527, 54).
 _BREAK = (3850, 3950), (4000, 4100)
+#: The mean `fine_structure` of nearby SDSS galaxies; recipes/spectrum.py writes it.
+TEMPLATE = Path(__file__).parents[2] / "pretrained" / "spectrum_lines.npy"
+_EMISSION = np.array([3970, 4103, 4342, 4863, 4960, 5008, 5890])
+_STELLAR = (np.abs(WAVELENGTHS[:, None] - _EMISSION).min(axis=1) > 16) & (
+    (WAVELENGTHS > 3900) & (WAVELENGTHS < 6280)
+)
+_REACH = 8
+#: No normalised continuum is this high: it is a cosmic ray.
+_SPIKE = 4
 
 
 def measure_indices(flux: Array, variance: Array) -> dict[str, tuple[Array, Array]]:
@@ -103,7 +113,7 @@ def _shapes(
     pairs = (
         (np.log10(top / bottom), log_variance),
         (share, share_variance),
-        broadening(flux, variance),
+        _broadening(flux, variance),
     )
     return dict(zip(SHAPES, pairs, strict=True))
 
@@ -147,3 +157,36 @@ def _ratio(
     bottom = np.where(bottom > 2 * np.sqrt(bottom_variance), bottom, np.nan)
     ratio = top / bottom
     return ratio, (top_variance + ratio**2 * bottom_variance) / bottom**2
+
+
+def fine_structure(flux: Array) -> tuple[Array, Array]:
+    """Give flux over its running mean, less 1, and that mean; NaN in gaps and emission lines."""
+    known = (np.abs(flux) < _SPIKE) & _STELLAR
+    padded = np.pad([np.where(known, flux, 0), known], ((0, 0), (0, 0), (_REACH + 1, _REACH)))
+    sums = padded.cumsum(axis=2)
+    total, count = sums[..., 2 * _REACH + 1 :] - sums[..., : -2 * _REACH - 1]
+    smooth = np.where(known & (total > 0), total, np.nan) / count
+    return flux / smooth - 1, smooth
+
+
+def _broadening(flux: Array, variance: Array) -> tuple[Array, Array]:
+    """Fit the template and its second derivative, which is what blurring adds to it."""
+    fine, smooth = fine_structure(flux)
+    noise = variance / smooth**2 + 0.02**2
+    weights = np.where(fine**2 < 0.3**2 + 16 * noise, 1 / noise, 0)
+    lines, blur = shapes = _templates()
+    aa, ab, bb = (weights @ product for product in (lines * lines, lines * blur, blur * blur))
+    ay, by = shapes @ (weights * np.nan_to_num(fine)).T
+    determinant = aa * bb - ab**2
+    depth, excess = (bb * ay - ab * by) / determinant, (aa * by - ab * ay) / determinant
+    # The constant keeps the ratio steady where the lines are weak.
+    depth = np.maximum(depth, 0) + 0.3
+    return excess / depth, aa / determinant / depth**2
+
+
+@functools.cache
+def _templates() -> Array:
+    lines = np.load(TEMPLATE).astype(float)
+    return np.nan_to_num([lines, np.pad(np.diff(lines, 2), 1)]) * ~np.isnan(
+        np.convolve(lines, np.ones(3), "same")
+    )

@@ -24,7 +24,7 @@ from specutils.utils.wcs_utils import vac_to_air
 import astro_morphnet as morphnet
 from astro_morphnet import Flag
 from astro_morphnet.features.spectrum import SPECTRUM, SpectrumSource
-from astro_morphnet.io.spectra import files
+from astro_morphnet.io import limits
 from astro_morphnet.io.spectra.hdus import scan
 from astro_morphnet.plugin import Columns
 
@@ -75,6 +75,7 @@ def in_form(form, columns, folder):
         return row_of(
             {"table": table, "frame": pd.DataFrame(columns), "records": table.as_array()}[form]
         )
+    folder.mkdir(exist_ok=True)
     path = folder / f"a.{form}"
     formats = {"txt": "ascii.commented_header", "tbl": "ascii.ipac", "xml": "votable"}
     table.write(path, format=formats.get(form))
@@ -184,6 +185,8 @@ def test_cached_table_layouts_read_as_astropy_does(shared_data):
         ("Rest wavelength (A)  AB mag", [WAVE / (1 + Z), MAG]),
         ("rest wavelength flux density", [WAVE / (1 + Z), FLUX]),
         ("Wavelength (air) [nm] Flux [mag(AB)]", [AIR / 10, MAG]),
+        ("log(lambda/A) log(flux)", [np.log10(WAVE), np.log10(FLUX) - 17]),
+        ("wavelength/nm m_AB", [WAVE / 10, MAG]),
         ("wave flux\num mJy", [WAVE / 1e4, FLUX * F_NU]),
         ("wave flux\n[Angstrom] [erg/s/cm^2/Hz]", [WAVE, FLUX * F_NU]),
         ("wave flux[photons/s/cm^2/A]", [WAVE, FLUX * WAVE]),
@@ -194,6 +197,7 @@ def test_cached_table_layouts_read_as_astropy_does(shared_data):
         ("Shifted to the rest frame\nwave flux", [WAVE / (1 + Z), FLUX]),
         ("Wavelengths are in air; airmass 1.2\nwave flux", [AIR, FLUX]),
         ("Converted from air to vacuum, not in the rest frame\nwave flux", [WAVE, FLUX]),
+        ("Rest-frame EW of H alpha: 28 A\nAir temperature 5 C\nwave flux", [WAVE, FLUX]),
         ("BUNIT = 'mJy'\nVACUUM = F\nwave flux", [AIR, FLUX * F_NU]),
     ],
 )
@@ -213,6 +217,7 @@ def test_headers_of_text(header, columns, tmp_path):
         ("wavelength transmission", [WAVE, FLUX], "Name two wavelength and flux"),
         ("The fluxes are all in mJy", [WAVE, FLUX], "mentions 'mJy'"),
         ("Air or vacuum?\nwave flux", [WAVE, FLUX], "air or vacuum"),
+        ("For the rest frame, divide by 1+z\nwave flux", [WAVE, FLUX], "rest or observed"),
         ("wave flux mask", [WAVE, FLUX, ~BAD], "If 1 means good"),
         ("wave flux[Jy] err[%]", [WAVE, FLUX, SIGMA], "Use one unit"),
     ],
@@ -220,6 +225,14 @@ def test_headers_of_text(header, columns, tmp_path):
 def test_text_that_cannot_be_honoured_is_refused_by_cause(header, columns, cause, tmp_path):
     np.savetxt(tmp_path / "a.txt", np.transpose(columns), header=header)
     assert cause in refusal(tmp_path / "a.txt")
+
+
+def test_blank_cells_and_a_redshift_in_text(tmp_path):
+    rows = [f"{w},{'' if bad else f},,{bad}" for w, f, bad in zip(WAVE, FLUX, BAD, strict=True)]
+    (tmp_path / "a.csv").write_text("\n".join([f"# z = {Z}", "wave,flux,error,mask", *rows]))
+    spectrum = load(morphnet.read(tmp_path / "a.csv"))
+    check(spectrum, masked=True)
+    assert (spectrum.redshift, spectrum.variance) == (Z, None)
 
 
 def test_what_is_not_used_is_named(tmp_path):
@@ -230,6 +243,10 @@ def test_what_is_not_used_is_named(tmp_path):
     fits.HDUList([fits.PrimaryHDU(), *arms]).writeto(tmp_path / "a.fits")
     with pytest.warns(morphnet.MorphnetWarning, match=r"other extensions \(R\)"):
         check(load(row_of(tmp_path / "a.fits")))
+    odd = {"wave": WAVE, "flux": FLUX, "my_err": SIGMA}
+    for form in "arrays", "fits":
+        with pytest.warns(morphnet.MorphnetWarning, match="my_err"):
+            check(load(in_form(form, odd, tmp_path / "odd")))
     with pytest.warns(morphnet.MorphnetWarning, match="'mask' were not used"):
         check(load(row_of(np.array([WAVE, FLUX]), mask=[BAD])))
 
@@ -250,6 +267,7 @@ def test_specutils_objects_and_the_files_that_it_writes(noise, tmp_path):
 def test_specutils_air_axes_and_unknown_errors():
     in_air = Spectrum(FLUX * u.one, wcs=WCS(AXIS | {"CTYPE1": "AWAV"}))
     assert load(row_of(in_air)).wavelength[600] == pytest.approx(5001.39, abs=0.01)
+    check(load(row_of(Spectrum(MAG * u.ABmag, WAVE * u.AA))))
     unknown = Spectrum(FLUX * u.one, WAVE * u.AA, uncertainty=UnknownUncertainty(SIGMA))
     assert "no known kind" in refusal(unknown)
 
@@ -279,6 +297,24 @@ def test_extensions_of_errors_and_quality(name, cards, noise, tmp_path):
     ]
     fits.HDUList(hdus).writeto(tmp_path / "a.fits")
     check(load(row_of(tmp_path / "a.fits", spectrum_id=[1])), noise=True, masked=True)
+
+
+def test_a_mask_in_an_extension_of_another_kind(tmp_path):
+    image, table = fits.ImageHDU(SPIKED, fits.Header(AXIS)), Table({"wave": WAVE, "flux": SPIKED})
+    pairs = {
+        "a.fits": [image, fits.BinTableHDU(Table({"bitmask": BAD * 2}))],
+        "b.fits": [fits.BinTableHDU(table), fits.ImageHDU(BAD * 1, name="MASK")],
+    }
+    for name, hdus in pairs.items():
+        fits.HDUList([fits.PrimaryHDU(), *hdus]).writeto(tmp_path / name)
+        check(load(row_of(tmp_path / name)), masked=True)
+
+
+def test_masks_in_cells_may_be_absent():
+    masks = np.fromiter([BAD, None], object)
+    table = Table({"wave": [WAVE] * 2, "flux": [SPIKED, FLUX], "mask": masks, "z": [Z] * 2})
+    check(load(table[:1]), masked=True)
+    check(load(table[1:]))
 
 
 def test_irafs_units_and_bands(tmp_path):
@@ -320,8 +356,7 @@ def test_z_noqso_counts_only_where_it_is_set():
 
 @pytest.mark.parametrize("start", [b"", fits.PrimaryHDU().header.tostring().encode()])
 def test_unpacking_stops_at_the_limit(start, tmp_path, monkeypatch):
-    for limit in "MAX_UNPACKED_BYTES", "MAX_TEXT_BYTES":
-        monkeypatch.setattr(files, limit, 4 << 20)
+    monkeypatch.setattr(limits, "FREE_BYTES", 4 << 20)
     (tmp_path / "a.gz").write_bytes(gzip.compress(start + bytes(5 << 20)))
     found = SPECTRUM.extract(Columns(row_of(tmp_path / "a.gz")))
     assert found.flags[0] == Flag.OVERSIZED

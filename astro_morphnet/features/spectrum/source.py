@@ -15,7 +15,7 @@ from ...arrays import Array
 from ...errors import ColumnError, MorphnetWarning, NoInputsError, OptionError
 from ...flags import Flag
 from ...io import spectra
-from ...io.failures import cause_of
+from ...io.files import cause_of
 from ...io.spectra import SpectrumData
 from ...quiet import ignoring
 from ...table_view import Columns
@@ -77,6 +77,11 @@ class SpectrumSource:
             raise OptionError("air and calibrated must each be True or False.")
         self._columns, self._air, self._calibrated = columns, air, calibrated
         self._cells, self._arrays = _spectrum_columns(columns)
+        pixels = [
+            n for n, each in columns.table.columns.items() if each.ndim == 2 and _has_pixels(each)
+        ]
+        unmapped = (name for name in pixels if spectra.unused_note((name,)) and columns.find(name))
+        self._doubtful = spectra.unused_note(tuple(unmapped))
         self._picker = _first(columns, ("spectrum_id", "targetid"))
         self.redshift, redshift_columns = _redshifts(columns)
         self.kind = _kinds(columns)
@@ -153,7 +158,7 @@ class SpectrumSource:
 
     def _unused_columns(self) -> list[str]:
         if not (self._cells and self._arrays):
-            return []
+            return list(self._doubtful)
         listed = ", ".join(map(repr, self._arrays.values()))
         return [f"The spectra are those in {self._cells!r}, so the arrays {listed} were not used."]
 
@@ -237,29 +242,28 @@ def _spectrum_columns(columns: Columns) -> tuple[str | None, dict[str, str]]:
     others = {key: name for key, name in arrays.items() if name != cells}
     chosen = spectra.choose_columns(tuple(others)) or spectra.choose_columns(tuple(arrays))
     if chosen and not (cells and kind(cells) in "SUT"):
-        shape = table[arrays[chosen["flux"]]].shape
-        # A catalogue's own vector of flags, one for each band, is no mask of pixels.
-        return None, {
-            key: arrays[key]
-            for part, key in chosen.items()
-            if part in ("axis", "flux", "noise")
-            or key in columns.mapped
-            or table[key].shape == shape
-        }
+        used = [key for part, key in chosen.items() if part in ("axis", "flux", "noise")]
+        used += [key for key in chosen.values() if _has_pixels(table[arrays[key]])]
+        return None, {key: arrays[key] for key in used}
     if not cells:
         raise NoInputsError(
             "The table has no spectra. Looked for a column `spectrum` of files or specutils "
             "objects, and for `wavelength` and `flux` with an array in each row. "
             f"{listing(table)} If yours have other names, map them, as in "
-            "columns={'spectrum': 'my_files'}."
+            "columns={'spectrum': 'my_files'}. If it is one spectrum, make it a cell: "
+            "Table({'spectrum': [dict(pixels)]})."
         )
     if table[cells].ndim == 2:
         raise ColumnError(
             f"The column {cells!r} holds fluxes without wavelengths. Add a column "
             "`wavelength` of the same shape."
         )
-    long = {k: n for k, n in others.items() if table[n].ndim == 2 and table[n].shape[1] >= 100}
-    return cells, long
+    return cells, {key: name for key, name in others.items() if _has_pixels(table[name])}
+
+
+def _has_pixels(column: Any) -> bool:
+    """Tell a spectrum's mask from a catalogue's flags for each band, or a picture's mask."""
+    return bool(column.ndim == 1 or (column.ndim == 2 and column.shape[1] >= spectra.MIN_PIXELS))
 
 
 def _redshifts(columns: Columns) -> tuple[Array, list[str]]:

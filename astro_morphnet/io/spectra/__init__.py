@@ -1,11 +1,12 @@
 """Spectra from survey files, specutils objects and arrays, brought to one form."""
 
 from .files import open_spectra, spectrum_rows
-from .names import choose_columns, parse_name
+from .names import choose_columns, parse_name, unused_note
 from .objects import column_frame, from_object
-from .pixels import SpectrumData, TooLargeError, from_columns, to_vacuum
+from .pixels import MIN_PIXELS, SpectrumData, TooLargeError, from_columns, to_vacuum
 
 __all__ = [
+    "MIN_PIXELS",
     "SpectrumData",
     "TooLargeError",
     "choose_columns",
@@ -16,4 +17,5 @@ __all__ = [
     "parse_name",
     "spectrum_rows",
     "to_vacuum",
+    "unused_note",
 ]

@@ -3,16 +3,18 @@
 import io
 import mmap
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from astropy.io.registry import IORegistryError
 from astropy.table import Table
 from astropy.utils.exceptions import AstropyWarning
 
 from ...quiet import ignoring
 from ..columns import make_column
-from ..content import as_text, open_unpacked
+from ..files import as_text, load, open_unpacked
 from ..formats import format_in
 from .fits import Entry, fits_entries
 from .hdus import scan
@@ -21,8 +23,8 @@ from .objects import from_object, from_table
 from .pixels import SpectrumData, TooLargeError
 from .text import holds_spectrum, read_text
 
-#: These are held in memory. Plain FITS is mapped, and may be of any size.
-MAX_UNPACKED_BYTES, MAX_TEXT_BYTES = 1 << 29, 1 << 27
+#: Of any file but FITS, which is mapped and may be of any size.
+MAX_TEXT_BYTES = 1 << 27
 #: Enough for the whole of any survey's file of one spectrum.
 _PEEK_BYTES, _PEEK_TEXT = 1 << 21, 1 << 16
 
@@ -51,10 +53,12 @@ def spectrum_rows(path: Path) -> Table | None:
 
 def open_spectra(path: Path) -> list[Entry]:
     """List the objects in a file that is known to hold spectra."""
-    content = _whole(path)
+    content = _content(path)
     if (form := format_in(content)) == "fits":
         entries = fits_entries(scan(content), known=True)
         return entries or [Entry("", lambda: _read_with_specutils(path))]
+    if len(content) > MAX_TEXT_BYTES:
+        raise TooLargeError(f"it is over {MAX_TEXT_BYTES >> 20} MiB. Save it as FITS")
     if form == "text":
         return [Entry("", lambda: read_text(as_text(content[:])))]
     from ..reading import read_content  # which imports this module
@@ -67,38 +71,24 @@ def _recognise(path: Path) -> list[Entry]:
     if format_in(content) != "fits":
         start = as_text(content[:_PEEK_TEXT].rpartition(b"\n")[0] or content[:_PEEK_TEXT])
         return open_spectra(path) if holds_spectrum(start) else []
-    if _is_part(content):
-        headers = [hdu.header for hdu, _ in zip(scan(content), range(2), strict=False)]
+    if isinstance(content, bytes) and len(content) == _PEEK_BYTES:
+        headers = [hdu.header for hdu in islice(scan(content), 2)]
         if any(h.name == "FIBERMAP" or has_wavelength_axis(h) for h in headers):
-            content = _whole(path)
+            content = _content(path)
     return fits_entries(scan(content), known=False)
 
 
-def _whole(path: Path) -> Any:
-    content = _content(path, _PEEK_BYTES)
-    is_fits = format_in(content) == "fits"
-    limit = MAX_UNPACKED_BYTES if is_fits else MAX_TEXT_BYTES
-    if _is_part(content):
-        content = _content(path, limit + 1)
-    if len(content) > limit and not (is_fits and isinstance(content, mmap.mmap)):
-        raise TooLargeError(f"it is over {limit >> 20} MiB. Save it as uncompressed FITS")
-    return content
-
-
-def _content(path: Path, limit: int) -> Any:
-    """Map a plain file, or give up to ``limit`` bytes of a compressed one."""
-    if not path.is_file():
-        raise ValueError("there is no such file")
+def _content(path: Path, peek: int = 0) -> Any:
+    """Map a plain file. Of a compressed one, give the first ``peek`` bytes, or else all."""
+    if not (path.is_file() and path.stat().st_size):
+        raise ValueError("it is empty" if path.is_file() else "there is no such file")
     with open_unpacked(path) as file:
-        if not isinstance(file, io.BufferedReader):
-            return file.read(limit)
-        if not file.peek(1):
-            raise ValueError("it is empty")
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-
-
-def _is_part(content: Any) -> bool:
-    return isinstance(content, bytes) and len(content) == _PEEK_BYTES
+        if isinstance(file, io.BufferedReader):
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        try:
+            return file.read(peek) if peek else load(path)
+        except ValueError as error:  # the limit on unpacking; damage raises other types
+            raise TooLargeError(error) from None
 
 
 def _read_with_specutils(path: Path) -> SpectrumData:
@@ -106,4 +96,7 @@ def _read_with_specutils(path: Path) -> SpectrumData:
     from specutils import Spectrum
 
     with ignoring(Warning):
-        return from_object(Spectrum.read(path))
+        try:
+            return from_object(Spectrum.read(path))
+        except IORegistryError:
+            raise ValueError("it holds no spectrum in a known layout. Save it as a table") from None

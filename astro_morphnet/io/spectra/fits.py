@@ -59,7 +59,7 @@ def _sdss(hdus: list[HDU]) -> list[Entry]:
     if not cell(f"zwarning{again}", 0) & ~_HARMLESS_WARNINGS:
         facts["redshift"] = float(cell(f"z{again}", np.nan))
         facts["kind"] = cell(f"class{again}", "").lower()
-    return [_entry(primary, partial(_load_table, pixels, facts), facts)]
+    return [_entry(primary, partial(_load_table, pixels, [], facts), facts)]
 
 
 def _pixel_table(hdus: list[HDU], known: bool) -> list[Entry]:
@@ -73,58 +73,69 @@ def _pixel_table(hdus: list[HDU], known: bool) -> list[Entry]:
         if axis.ndim > 1 or not (known or is_axis(axis.astype(float))):
             return []
     facts = _facts(hdus[0], table) | _unused([hdu for hdu in hdus if _columns(hdu)][1:])
-    return [_entry(hdus[0], partial(_load_table, table, facts), facts)]
+    return [_entry(hdus[0], partial(_load_table, table, hdus, facts), facts)]
 
 
 def _columns(hdu: HDU) -> dict[str, str]:
     return choose_columns(tuple(hdu.header.units))
 
 
-def _load_table(hdu: HDU, facts: dict[str, Any]) -> SpectrumData:
-    names = _columns(hdu).values()
-    if hdu.header.encoded.intersection(names):
-        return from_table(hdu.table, **facts)
-    return from_columns({name: hdu.column(name) for name in names}, hdu.header.units, **facts)
+def _load_table(hdu: HDU, others: list[HDU], facts: dict[str, Any]) -> SpectrumData:
+    columns, units = _companions(others, hdu.header.shape[:1])
+    return from_table(columns | hdu.columns(), units | hdu.header.units, **facts)
+
+
+def _companions(hdus: list[HDU], shape: tuple[int, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Give the errors and masks of this shape that other extensions hold, and their units."""
+    columns, units = {}, {}
+    for hdu in reversed(hdus):
+        header, label = hdu.header, _label(hdu.header)
+        if header.is_image and header.shape == shape and _is_companion(label):
+            columns[label], units[label] = hdu.image, header.get("BUNIT")
+        elif not header.is_image and header.shape[:1] == shape and not _columns(hdu):
+            columns |= {name: hdu.column(name) for name in header.units if _is_companion(name)}
+            units |= header.units
+    return columns, units
 
 
 def _images(hdus: list[HDU]) -> list[Entry]:
     """An image of one spectrum, of its flux and noise (spSpec, 2dFGRS, GAMA), or of many."""
     images = [hdu for hdu in hdus if hdu.header.is_image and hdu.header.shape]
-    spectra = [h for h in images if has_wavelength_axis(h.header) and not _is_companion(h.header)]
+    spectra = [
+        h for h in images if has_wavelength_axis(h.header) and not _is_companion(_label(h.header))
+    ]
     if not spectra:
         return []
-    hdu, others = spectra[0], images
+    hdu, others = spectra[0], hdus
     if is_runz(hdu.header):
         # Of repeat observations, the surveys take the best grade and then the latest. In 6dFGS
         # the longest row is the two arms joined.
         hdu, others = max(spectra[::-1], key=lambda h: (h.header.shape[-1], quality(h.header))), []
-    elif hdu is not images[0] and not _is_companion(images[0].header):
+    elif hdu is not images[0] and not _is_companion(_label(images[0].header)):
         return []
     shape = hdu.header.shape
     planes = _labelled_planes(hdu.header)
-    whole = {_label(h.header): h for h in others[::-1] if h.header.shape == shape and h is not hdu}
-    beside = {label: h for label, h in whole.items() if _is_companion(h.header)}
     facts = _facts(hdus[0], hdu) | _unused(
-        [h for h in others if h is not hdu and h not in beside.values()]
+        [h for h in others if h in images and h is not hdu and not _is_companion(_label(h.header))]
     )
     if planes or len(shape) == 1 or shape[-2] == 1:
         if not planes and np.prod(shape) > shape[-1]:
             facts["unused"] = ("Only the first of a file's unlabelled planes was used.",)
         planes = planes or {"flux": (0,) * (len(shape) - 1)}
         named = hdus[0] if _name(hdus[0].header) else hdu
-        return [_entry(named, partial(_load_image, hdu, planes, beside, facts), facts)]
+        return [_entry(named, partial(_load_image, hdu, planes, others, facts), facts)]
     facts.pop("redshift", None)
     rows = range(min(shape[0], MAX_PIXELS) if len(shape) == 2 else 0)
-    return [Entry(str(r), partial(_load_image, hdu, {"flux": r}, beside, facts)) for r in rows]
+    return [Entry(str(r), partial(_load_image, hdu, {"flux": r}, others, facts)) for r in rows]
 
 
 def _label(header: Header) -> str:
     return _ERROR_KINDS.get(header.get("ERRTYPE", header.get("UTYPE")), header.name)
 
 
-def _is_companion(header: Header) -> bool:
-    """Whether an extension holds another's errors, bad pixels or wavelengths."""
-    name = parse_name(_label(header))
+def _is_companion(label: str) -> bool:
+    """Whether an extension or a column holds another's errors, bad pixels or wavelengths."""
+    name = parse_name(label)
     return name is not None and name.part != "flux"
 
 
@@ -144,13 +155,13 @@ def _labelled_planes(header: Header) -> dict[str, Any]:
 
 
 def _load_image(
-    hdu: HDU, planes: dict[str, Any], beside: dict[str, HDU], facts: dict[str, Any]
+    hdu: HDU, planes: dict[str, Any], others: list[HDU], facts: dict[str, Any]
 ) -> SpectrumData:
     check_size(hdu.header.shape[-1])
     wavelength, unit = wavelength_axis(hdu.header)
+    beside, units = _companions(others, hdu.header.shape)
     columns = {"wavelength": wavelength} | {label: hdu.image[at] for label, at in planes.items()}
-    columns |= {label: other.image[next(iter(planes.values()))] for label, other in beside.items()}
-    units = {label: other.header.get("BUNIT") for label, other in beside.items()}
+    columns |= {label: values[next(iter(planes.values()))] for label, values in beside.items()}
     return from_columns(columns, units | {"wavelength": unit}, **facts)
 
 

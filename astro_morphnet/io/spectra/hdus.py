@@ -82,6 +82,10 @@ class HDU:
             name
         ]
 
+    def columns(self) -> dict[str, Array]:
+        names = self.table.colnames if self.header.encoded else self.header.units
+        return {name: self.column(name) for name in names}
+
     def _whole(self) -> Any:
         self._check()
         kind = _KINDS.get(self.header.get("XTENSION"), fits.ImageHDU)

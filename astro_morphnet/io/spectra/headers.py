@@ -27,6 +27,15 @@ _FRAME_WORDS = {
         r"observe[dr](?:'s)?[\W_]?(?:frame|wavelengths?)",
     ),
 }
+#: A remark with one of these is about something other than the spectrum's own axis.
+_ASIDE = re.compile(
+    r"(?i)\b(EWs?|equivalent|lines?|colou?rs?|H.?(alpha|beta)|FWHM|lum\w+|temp(erature)?|pressure"
+    r"|wavelengths? of|normali[sz]ed|[ugrizBV]-band)\b"
+)
+#: And with one of these it may say what the reader has still to do.
+_ADVICE = re.compile(
+    r"(?i)\b(divide|multiply|to (get|obtain|shift|convert)|(can|must|should) be)\b"
+)
 
 
 def is_sdss(header: Any) -> bool:
@@ -78,13 +87,15 @@ def frame_facts(header: Any) -> dict[str, Any]:
 def stated_frame(text: str) -> dict[str, Any]:
     """Give ``air`` and ``rest_frame``, if a comment or a column's description states them."""
     facts = {}
+    remarks = (remark[:300] for remark in re.split(r"[;\n]", text))
+    text = "\n".join(remark for remark in remarks if not _ASIDE.search(remark))
     for field, (yes, no) in _FRAME_WORDS.items() if text else ():
         pattern = rf"(?im)(\bnot\b[^.,;\n]*?)?(\bto (?:the )?)?(?<![a-z])(?:({yes})|{no})(?![a-z])"
         found = re.findall(pattern, text)
         # "Converted from air to vacuum" is vacuum.
         final = [match for match in found if match[1]] or found
         said = {bool(affirmed) != bool(negated) for negated, _, affirmed in final}
-        if len(said) > 1:
+        if len(said) > 1 or (said and _ADVICE.search(text)):
             names = "air or vacuum" if field == "air" else "rest or observed"
             raise ValueError(
                 f"its header does not make clear whether the wavelengths are {names}. "

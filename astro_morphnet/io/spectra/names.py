@@ -12,10 +12,10 @@ from ..columns import parse_unit
 #: Each kind of flux, by its names and the unit that they imply.
 _FLUXES = {
     "": r"flux(?:density)?|f(?:lux)?lam(?:bda)?|spec(?:trum)?|intensity",
-    "Jy": r"f(?:lux)?nu",
+    "Jy": r"f(?:lux)?nu|[mun]?jy",
     "W / m2": r"nufnu|lam(?:bda)?flam(?:bda)?",
     "count": r"counts?",
-    "ABmag": r"abmag|magab|mab",
+    "ABmag": r"abmag(?:nitude)?|m(?:ag)?ab|ab",
     "STmag": r"stmag|magst",
     "mag": r"mag(?:nitude)?",
 }
@@ -25,13 +25,20 @@ _OTHERS = {
     ("noise", -2): r"ivar|inv(?:erse)?var(?:iance)?",
     ("noise", 2): r"var(?:iance)?|stat",
     ("noise", 1): r"e|err(?:ors?|s)?|unc(?:ert(?:ainty)?)?|sig(?:ma)?|std(?:d?ev)?|noise|rms",
-    ("bad", None): r"(?:spec|pix(?:el)?)?(?:mask(?:ed)?|flags?)|(?:is)?bad(?:pix(?:els?)?)?|bpm"
-    r"|dq|(?:data)?qual(?:ity)?",
+    ("bad", None): r"(?:spec|bit|bad|pix(?:els?)?|dq|(?:data)?qual(?:ity)?)*(?:mask(?:ed)?|flags?)"
+    r"|(?:is)?bad(?:pix(?:els?)?)?|bpm|dq|(?:data)?qual(?:ity)?",
     ("good", None): r"(?:is)?good(?:pix(?:els?)?)?|gpm|valid|weights?|wht",
 }
 _FLUX = "|".join(_FLUXES.values())
 _QUALIFIERS = r"(?:rest|rf|emit(?:ted)?|obs(?:erved)?|frame|air|vac(?:uum)?|log(?:10)?|ln|stat)*"
-_SUFFIX = re.compile(r"[\s_]+(?:in )?(a|aa|ang|angstroms?|nm|um|microns?|[mun]?jy|ab)$")
+_SUFFIX = re.compile(
+    r"(?<=..)[\s_]+(?:in )?(a|aa|ang|angstroms?|nm|um|microns?|[mun]?jy|ab(mag)?)$"
+)
+#: Names that are none of the above, and yet may be of errors or bad pixels. SDSS's two masks are
+#: warnings on good pixels.
+_DOUBTFUL = re.compile(
+    r"(?i)(?!(and|or)_?mask|.*(sky|wav|lam)).*(mask|flag|qual|err|sigma|var|unc)"
+)
 #: A unit in square or round brackets.
 BRACKETED = re.compile(r"\[([^\]]*)\]|\(((?:[^()]|\([^()]*\))*)\)")
 _SPELLINGS = dict.fromkeys(("a", "aa", "ang", "angstrom", "å"), "Angstrom")
@@ -68,6 +75,8 @@ class Name(NamedTuple):
 def parse_name(name: str) -> Name | None:
     """Read a name such as ``rest_wavelength``, ``fnu_err`` or ``Wave (air) [nm]``."""
     unit, words = "", ""
+    name = re.sub(r"(?i)^(log10|log|ln) ?[(\[](.*)[)\]]$", r"\1 \2", name[:200])
+    name = re.sub(r"^([\w ]+)/(.*)", r"\1[\2]", name)
     for text in map("".join, BRACKETED.findall(name)):
         if re.fullmatch(_QUALIFIERS, run := re.sub(r"[\s,_-]", "", text.lower())):
             words += run
@@ -106,6 +115,14 @@ def choose_columns(names: tuple[str, ...]) -> dict[str, str]:
             continue
         chosen.setdefault(name if part in ("bad", "good") else part, name)
     return chosen if {"axis", "flux"} <= chosen.keys() else {}
+
+
+@functools.lru_cache(maxsize=256)
+def unused_note(names: tuple[str, ...]) -> tuple[str, ...]:
+    """Say which of these columns may hold errors or a mask, under a name that is not known."""
+    doubtful = [name for name in names if _DOUBTFUL.match(name[:200]) and not parse_name(name)]
+    note = f"The columns {doubtful[:9]} were not used. Name errors error, and a mask mask."
+    return (note,) if doubtful else ()
 
 
 def _is_noise_of(noise: str, flux: str, parsed: dict[str, Name]) -> bool:

@@ -21,20 +21,21 @@ def from_object(given: Any) -> SpectrumData:
     if hasattr(given, "items"):
         return from_table(given)
     rows: Any = given if isinstance(given, list | tuple) else np.asanyarray(given)
-    if np.ndim(rows[0]) != 1 or min(len(rows), len(rows[0])) not in (2, 3):
+    if not np.iterable(rows) or np.ndim(rows[0]) != 1 or min(len(rows), len(rows[0])) not in (2, 3):
         raise ValueError(f"its shape is {np.shape(rows)}. Add a wavelength column")
     rows = rows if len(rows) <= 3 else np.ma.asarray(rows).T
     return from_table(dict(zip(("wavelength", "flux", "ivar"), rows, strict=False)))
 
 
-def from_table(table: Any, **facts: Any) -> SpectrumData:
+def from_table(table: Any, units: Mapping[str, Any] | None = None, **facts: Any) -> SpectrumData:
     """Take a Table, DataFrame or dict of pixels, with what its metadata says."""
     columns = {str(name): column for name, column in table.items()}
     meta = _upper_keys(getattr(table, "meta", {}))
     facts = stated_frame("\n".join(map(str, meta.get("COMMENTS", ())))) | facts | header_facts(meta)
     if axis := choose_columns(tuple(columns)).get("axis"):
         facts |= column_frame(columns[axis], {})
-    units = {name: getattr(column, "unit", None) for name, column in columns.items()}
+    own = {name: column.unit for name, column in columns.items() if hasattr(column, "unit")}
+    units = {**(units or {}), **own}
     return from_columns(columns, units, **facts)
 
 
@@ -55,14 +56,14 @@ def _from_specutils(given: Any) -> SpectrumData:
     facts |= stated_frame(" ".join(map(str, given.wcs.world_axis_physical_types)))
     if redshift := float(given.redshift):  # specutils gives 0 for "unknown"
         facts["redshift"] = redshift
-    columns = {"wavelength": given.spectral_axis.value, "flux": given.flux.value}
-    units = {"wavelength": given.spectral_axis.unit, "flux": given.flux.unit}
+    columns = {"wavelength": given.spectral_axis.value, "flux": given.data}
+    units = {"wavelength": given.spectral_axis.unit, "flux": given.unit}
     if (noise := given.uncertainty) is not None:
         if noise.uncertainty_type not in ("std", "var", "ivar"):
             raise ValueError("its uncertainty is of no known kind. Make it a StdDevUncertainty")
         columns[noise.uncertainty_type], units[noise.uncertainty_type] = noise.array, noise.unit
     if given.mask is not None:
-        bad = np.broadcast_to(given.mask, given.flux.shape) != 0
+        bad = np.broadcast_to(given.mask, given.data.shape) != 0
         if is_sdss(header) and bad.any():
             bad = _sdss_bad_pixels(bad, given)
         columns["flux"] = np.where(bad, np.nan, columns["flux"])
@@ -79,7 +80,7 @@ def _sdss_bad_pixels(masked: Array, given: Any) -> Array:
 
     if given.uncertainty is None or masked.all():
         return masked
-    flux, kept, pixels = given.flux.value, np.flatnonzero(~masked), np.arange(len(masked))
+    flux, kept, pixels = given.data, np.flatnonzero(~masked), np.arange(len(masked))
     error = given.uncertainty.represent_as(StdDevUncertainty).array
     stretch = np.diff(np.r_[-1, kept, len(masked)])[kept.searchsorted(pixels)]
     return (

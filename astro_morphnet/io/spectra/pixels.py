@@ -11,7 +11,16 @@ import numpy as np
 
 from ...arrays import Array
 from ...tables import unmask
-from .names import Name, as_unit, choose_columns, is_rest, noise_scale, parse_name, wavelength_power
+from .names import (
+    Name,
+    as_unit,
+    choose_columns,
+    is_rest,
+    noise_scale,
+    parse_name,
+    unused_note,
+    wavelength_power,
+)
 
 #: Echelle spectra reach a third of this.
 MAX_PIXELS = 1_000_000
@@ -87,6 +96,7 @@ def from_columns(
         facts["rest_frame"] = is_rest(words)
     if names["flux"].implied == "count" or _COUNTS.search(_spelling(unit["flux"])):
         facts.setdefault("calibrated", False)
+    facts["unused"] = facts.get("unused", ()) + unused_note(tuple(columns))
     order = slice(None, None, 1 if wavelength[0] < wavelength[-1] else -1)  # frequencies fall
     variance = None if variance is None else variance[order]
     return SpectrumData(wavelength[order], flux[order], variance, **facts)
@@ -148,7 +158,7 @@ def _f_lambda(
 def _unflagged(arrays: dict[str, Array], names: dict[str, Name]) -> Array:
     """Mark the pixels that no mask, quality array or weight condemns."""
     good = np.ones(len(arrays["flux"]), bool)
-    for column in names.keys() - {"axis", "flux", "noise"}:
+    for column in arrays.keys() - {"axis", "flux", "noise"}:
         passed = arrays[column] > 0
         if names[column].part == "bad":
             passed = ~(passed | (arrays[column] < 0))

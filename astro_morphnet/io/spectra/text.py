@@ -12,7 +12,7 @@ from .headers import header_facts, stated_frame
 from .names import BRACKETED, as_unit, choose_columns, parse_name
 from .pixels import MIN_PIXELS, SpectrumData, as_floats, check_size, from_columns, is_axis
 
-_ROW = re.compile(r'[\s"]*[+-]?(\d+[.,]?\d*|\.\d+)([ed][+-]?\d+)?"?\s*([\s,;|]|$)', re.IGNORECASE)
+_ROW = re.compile(r'[\s"]*[+-]?\.?\d[\d.,]*([ed][+-]?\d+)?"?\s*([\s,;|]|$)', re.IGNORECASE)
 _TITLE = re.compile(rf"[^\W\d][\w./-]*(?:\s*(?:{BRACKETED.pattern}))*")
 _LISTED = re.compile(r"(?i)\W*(?:col(?:umn)?\s*)?\(?(\d{1,2})\)?[\s:=.-]+([^\W\d].*)")
 _KEYWORD = re.compile(r"""\W*(\w+)\s*[=:]\s*['"]?([^'"]*?)['"]?\s*(?: / .*)?""")
@@ -22,9 +22,9 @@ _NOT_F_LAMBDA = re.compile(r"(?i)\b([mun]?Jy|janskys?|f_?nu|AB[ _]?mag\w*)\b|/ ?
 def holds_spectrum(start: str) -> bool:
     """Judge by the start of a file, and say no to anything that may be a catalogue."""
     above, rows = _split(start.splitlines()[:-1])
-    if len(rows) < MIN_PIXELS or (width := _header_for(rows[0])[1]) < 2:
+    if len(rows) < MIN_PIXELS or (width := len(_columns(rows[:2]))) < 2:
         return False
-    names = _names(above, width)
+    names = _names(above, width)[0]
     # Any other names above the columns make it a table of something else.
     titled = any(len(_titles(line, width)) == width or line[0] != "#" for line in above[-3:])
     if not names and (titled or width > 4):
@@ -39,8 +39,7 @@ def read_text(text: str) -> SpectrumData:
     above, rows = _split(text.splitlines())
     if not rows or len(columns := _columns(rows)) < 2:
         raise ValueError("it is neither FITS nor columns of wavelength and flux")
-    names = _names(above, len(columns))
-    remarks = [line for line in above if not _names([line], len(columns))]
+    names, remarks = _names(above, len(columns))
     facts = stated_frame("\n".join(remarks)) | header_facts(_keywords(remarks))
     named = dict(zip(names, columns, strict=False))
     if not names:
@@ -71,31 +70,30 @@ def _split(lines: list[str]) -> tuple[list[str], list[str]]:
     return [line.strip() for line in lines[:first]], rows
 
 
-def _header_for(row: str) -> tuple[str, int]:
-    """Make a line of names with the row's own delimiters, and count them."""
-    has_decimal_commas = re.search(r"[;\t]|^\s*\d+,\d+ +[-\d]", row)
-    cell = r'"[^"]*"|[^\s;|]+' if has_decimal_commas else r'"[^"]*"|[^\s,|]+'
-    numbers = itertools.count()
-    return re.subn(cell, lambda _: f"c{next(numbers)}", row)
-
-
 def _columns(rows: list[str]) -> list[Any]:
+    """Read rows, below a line of names made from the first so that it has their delimiters."""
     from ..delimited import read_delimited  # Arrow is slow to import
 
-    text = "\n".join([_header_for(rows[0])[0], *rows, ""])
+    has_decimal_commas = re.search(r"[;\t]|^\s*\d+,\d+ +[-\d]", rows[0])
+    cell = r'"[^"]*"|[^\s;|]+' if has_decimal_commas else r'"[^"]*"|[^\s,|]+'
+    blank = r"|(?<![^,;|])(?![^,;|])"
+    header = re.sub(cell + blank, lambda found: f"c{found.start()}", rows[0])
+    text = "\n".join([header, *rows, ""])
     return list(read_delimited(text.encode(), spaces_delimit=True).itercols())
 
 
-def _names(above: list[str], width: int) -> list[str]:
-    """Find the names of the leading columns, in one line or in a numbered list."""
+def _names(above: list[str], width: int) -> tuple[list[str], list[str]]:
+    """Give the leading columns' names, from one line or a numbered list, and the other lines."""
     listed = {int(found[1]): found[2] for found in map(_LISTED.fullmatch, above) if found}
-    candidates = [_titles(line, width) for line in above[:-30:-1]]
-    for titles in [*candidates, [listed.get(n + 1, "") for n in range(width)]]:
+    lines = {line: _titles(line, width) for line in above[:-30:-1]}
+    lines[""] = [listed.get(n + 1, "") for n in range(width)]
+    for line, titles in sorted(lines.items(), key=lambda item: len(item[1]) != width):
         if len(titles) != width:  # only those before the first unknown one are surely in place
-            titles = list(itertools.takewhile(parse_name, titles))[:width] if titles else []
+            titles = list(itertools.takewhile(parse_name, titles))[:width]
         if choose_columns(tuple(titles)):
-            return [t if t not in titles[:i] else f"{t} {i}" for i, t in enumerate(titles)]
-    return []
+            names = [t if t not in titles[:i] else f"{t} {i}" for i, t in enumerate(titles)]
+            return names, [other for other in above if other != line]
+    return [], above
 
 
 def _titles(line: str, width: int) -> list[str]:
@@ -138,7 +136,7 @@ def _keywords(remarks: list[str]) -> dict[str, Any]:
 def _by_position(columns: list[Any]) -> dict[str, Array]:
     """Take the first two columns, after any that numbers the pixels."""
     first = as_floats(columns[0])
-    counts = first[0] < 1000 and (np.diff(first) == 1).all() and first[0] % 1 == 0
+    counts = (np.diff(first) == 1).all() and first[0] % 1 == 0
     if counts and len(columns) > 2 and is_axis(as_floats(columns[1])):
         columns = columns[1:]
     elif counts and first[0] <= 1:

@@ -16,6 +16,7 @@ from ...quiet import ignoring
 from ..columns import make_column
 from ..files import as_text, load, open_unpacked
 from ..formats import format_in
+from ..reading import read_content
 from .fits import Entry, fits_entries
 from .hdus import scan
 from .headers import has_wavelength_axis
@@ -61,8 +62,6 @@ def open_spectra(path: Path) -> list[Entry]:
         raise TooLargeError(f"it is over {MAX_TEXT_BYTES >> 20} MiB. Save it as FITS")
     if form == "text":
         return [Entry("", lambda: read_text(as_text(content[:])))]
-    from ..reading import read_content  # which imports this module
-
     return [Entry("", lambda: from_table(read_content(content[:], path.name, None)))]
 
 

@@ -21,7 +21,11 @@ def from_object(given: Any) -> SpectrumData:
     if hasattr(given, "items"):
         return from_table(given)
     rows: Any = given if isinstance(given, list | tuple) else np.asanyarray(given)
-    if not np.iterable(rows) or np.ndim(rows[0]) != 1 or min(len(rows), len(rows[0])) not in (2, 3):
+    if (
+        not hasattr(given, "__len__")
+        or np.ndim(rows[0]) != 1
+        or min(len(rows), len(rows[0])) not in (2, 3)
+    ):
         raise ValueError(f"its shape is {np.shape(rows)}. Add a wavelength column")
     rows = rows if len(rows) <= 3 else np.ma.asarray(rows).T
     return from_table(dict(zip(("wavelength", "flux", "ivar"), rows, strict=False)))

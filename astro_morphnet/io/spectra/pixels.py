@@ -174,9 +174,13 @@ def as_floats(array: Any) -> Array:
     check_size(np.size(array))
     values, mask = unmask(array) if hasattr(array, "mask") else (np.asarray(array), None)
     if values.dtype.kind in "SU":
+        texts = np.strings.lower(
+            np.where(False if mask is None else mask, "nan", values.astype(str))
+        )
+        for word, number in ("true", "1"), ("false", "0"), ("d", "e"):  # Fortran writes 1.5D-17
+            texts = np.strings.replace(texts, word, number)
         try:
-            values = np.where(False if mask is None else mask, "nan", values.astype(str))
-            values = np.strings.replace(np.strings.lower(values), "d", "e").astype(float)
+            values = texts.astype(float)
         except ValueError as error:
             raise ValueError(f"it has text among its numbers ({error}). Remove that") from None
     values = np.asarray(values, float)

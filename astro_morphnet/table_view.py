@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from astropy.table import Table
+from numpy.typing import DTypeLike
 
 from .arrays import Array
 from .errors import ColumnError, OptionError
@@ -56,6 +57,8 @@ class Columns:
             fold_name(str(key)): column_name(table, name, f"columns[{key!r}]")
             for key, name in (mapping or {}).items()
         }
+        #: The columns that the model in use learnt from. It knows them as it knew them then.
+        self.learnt: frozenset[str] = frozenset()
         self._asked: set[str] = set()
         self._tested: set[str] = set()
         self._by_name: dict[str, list[str]] = {}
@@ -71,7 +74,7 @@ class Columns:
         key = fold_name(alias.removeprefix("="))
         if self.is_mapped(alias):
             return self.mapped[key]
-        matches = self._named(key)
+        matches = self.all(key)
         if alias.startswith("="):
             matches = [name for name in matches if name == alias[1:]]
         if len(matches) > 1:
@@ -99,6 +102,14 @@ class Columns:
         columns = self.table.columns.items()
         return [name for name, each in columns if name in named or not isinstance(each, np.ndarray)]
 
+    def keys(self) -> list[str]:
+        """Give the `name_key` of every column and every key of the mapping, for an index."""
+        return [*self._by_name, *map(name_key, self.mapped)]
+
+    def all(self, alias: str) -> list[str]:
+        """Name every column that goes by ``alias``, which is in lower case."""
+        return [self.mapped[alias]] if self.is_mapped(alias) else self._named(alias)
+
     def _named(self, alias: str) -> list[str]:
         """A name may add separators to the alias but not lack any: an imager is no image_r."""
         alike = self._by_name.get(name_key(alias), [])
@@ -115,13 +126,19 @@ class Columns:
             return unit
         return parse_unit(named[1]) if (named := _NAMED_UNIT.search(name)) else None
 
-    def numbers(self, name: str, element: int | None = None, dtype: Any = np.float32) -> Array:
-        """Copy a column, or one element of a vector column, as floats.
+    def numbers(
+        self,
+        name: str,
+        element: int | None = None,
+        dtype: DTypeLike = np.float32,
+        rows: Array | slice = slice(None),
+    ) -> Array:
+        """Copy some rows of a column, or of one element of a vector column, as floats.
 
         Masked values, infinities, sentinels and text that is no number become NaN.
         """
-        column = self.table[name]
-        values, mask = unmask(column if element is None else column[:, element])
+        at = rows if element is None else (rows, element)
+        values, mask = (part[at] for part in unmask(self.table[name]))
         if values.dtype.kind in "OSUT":
             values = _parse_numbers(name, np.where(mask, "", _as_text(values)))
         elif values.dtype.kind not in "biuf":
@@ -136,14 +153,16 @@ class Columns:
         values, mask = unmask(self.table[name])
         if values.dtype.kind in "OSUT":
             text = np.strings.strip(_as_text(values))
-            return np.isin(text, (word.upper(), word.lower(), word.title())) & ~mask
+            spelt = (text == word.upper()) | (text == word.lower()) | (text == word.title())
+            return spelt & ~mask
         return (values == code) & ~mask
 
 
 def _as_text(values: Array) -> Array:
     if values.dtype.kind == "S":
         return decode(values)
-    return values.astype(object).astype(str) if values.dtype.kind != "U" else values
+    # Strings of varying width, so that one long cell does not widen every row.
+    return values.astype("T") if values.dtype.kind == "O" else values
 
 
 def _parse_numbers(name: str, texts: Array) -> Array:

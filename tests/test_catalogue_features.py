@@ -101,7 +101,8 @@ def test_an_ambiguous_z_is_asked_about(others):
     with pytest.raises(morphnet.ColumnError, match="redshift or the z magnitude"):
         measure(table)
     assert measure(table, columns={"redshift": "z"})["cat_redshift"] == np.float32(0.03)
-    assert "cat_redshift" not in measure(table, columns={"mag_z": "z"}).colnames
+    as_band = measure(table, columns={"mag_z": "z"}, photometry="sdss")
+    assert "cat_redshift" not in as_band.colnames
 
 
 def test_a_mapped_column_beats_an_alias():
@@ -143,7 +144,7 @@ def test_assumptions_are_flagged_until_the_user_settles_them():
         nsa["cat_u_g"], abs=1e-4
     )
     with pytest.raises(morphnet.OptionError, match="photometry"):
-        measure(plain, photometry="des")
+        measure(plain, photometry="dss")
 
 
 def test_balls_eight_inputs():
@@ -160,9 +161,9 @@ def test_no_usable_columns_lists_what_was_sought():
 
 
 def test_distances_agree_with_astropy():
-    redshift = np.linspace(0.004, 0.5, 50)
+    redshift = np.geomspace(0.004, 10, 50, dtype=np.float32)
     exact = FlatLambdaCDM(70, 0.3).luminosity_distance(redshift).to_value(u.kpc)
-    np.testing.assert_allclose(luminosity_distance(redshift), exact, rtol=0.003)
+    np.testing.assert_allclose(luminosity_distance(redshift), exact, rtol=0.0005)
 
 
 @pytest.mark.parametrize("placeholder", [0, -1, -99])
@@ -179,8 +180,8 @@ def test_z_is_the_redshift_where_the_band_has_another_name():
 
 def test_johnson_bands_are_not_sdss_bands():
     johnson = named("{}mag", dict.fromkeys("UBVRI", 12.0))
-    with pytest.raises(morphnet.NoInputsError):
-        measure(johnson)
+    assert "cat_r_i" not in measure(johnson).colnames
+    assert measure(johnson, dereddened=True)["cat_b_v"] == pytest.approx(-0.11, abs=1e-4)
     both = measure(johnson | named("{}mag", MAGS), dereddened=True)
     assert both["cat_r"] == np.float32(MAGS["r"])
 

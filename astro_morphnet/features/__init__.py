@@ -12,3 +12,13 @@ def morphnet_extractors() -> dict[str, str]:
         "spectrum": "spectrum",
     }
     return {name: f"{__name__}.{module}:{name.upper()}" for name, module in modules.items()}
+
+
+@hookimpl
+def morphnet_photometry() -> dict[str, str]:
+    """Where two systems give a row the same band, the earlier is used."""
+    names = ("legacy", "ps1", "des", "hsc", "kids", "gama", "rubin", "johnson", "2mass")
+    return {"sdss": f"{__name__}.catalogue.sdss:SDSS"} | {
+        name: f"{__name__}.catalogue.surveys:{name.upper().replace('2MASS', 'TWOMASS')}"
+        for name in (*names, "irac", "wise", "galex")
+    }

@@ -1,4 +1,4 @@
-"""Features from SDSS-like catalogue rows."""
+"""Features from the rows of any survey's catalogue."""
 
 from .extractor import BALL, CATALOGUE, STRUCTURE
 

@@ -1,65 +1,145 @@
 """The three extractors: the same features, in three selections."""
 
-from collections.abc import Iterable
+import copy
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from ...errors import NoInputsError
+from ...arrays import Array
+from ...errors import MorphnetWarning, NoInputsError
 from ...flags import Flag
-from ...plugin import Columns, Features
+from ...plugin import Columns, Extractor, Features
 from ...tables import listing
-from .derived import FEATURES, derive, trace
+from .derived import FEATURES, SDSS_FEATURES, derive, trace
 from .quantities import read_quantities
-from .stars import point_sources
+from .reader import any_known
+from .stars import blends, point_sources
 
-COLOURS = ("cat_u_g", "cat_g_r", "cat_r_i", "cat_i_z", "cat_u_r", "cat_g_i")
+COLOURS = (
+    *("cat_u_g", "cat_g_r", "cat_r_i", "cat_i_z", "cat_u_r", "cat_g_i", "cat_r_z"),
+    *("cat_u_b", "cat_b_v", "cat_b_i", "cat_j_k", "cat_h_k", "cat_w1_w2", "cat_w1_w3", "cat_w3_w4"),
+    *("cat_fuv_nuv", "cat_nuv_g", "cat_g_k", "cat_g_w1", "cat_k_w1", "cat_nuv_w1"),
+)
 GRADIENTS = ("cat_gradient_u_r", "cat_gradient_g_r", "cat_gradient_r_i", "cat_gradient_i_z")
 PROFILE = (
     *("cat_r50_over_r90", "cat_profile_contrast", "cat_frac_dev", "cat_log_sersic_n"),
-    *("cat_radius_ratio", "cat_petro_minus_model"),
+    *("cat_radius_ratio", "cat_petro_minus_model", "cat_k_envelope", "cat_k_radius_ratio"),
+    *("cat_mu_25", "cat_mu_26", "cat_mu_k20", "cat_mu_irac", "cat_log_c31", "cat_c42"),
 )
+#: Few galaxies too faint for the models have a half-light radius this large, in arcsec.
+_BRIGHT_RADIUS = 2.0
 
 _COLOUR_COLUMNS = (
-    "magnitudes in two bands (modelMag_g, dered_g, petroMag_g, gmag, mag_g or g, and so on for "
-    "ugriz; or the vectors MODELFLUX, NMGY or SERSICFLUX), a colour (u_g, g_r, r_i, i_z), or "
+    "magnitudes or fluxes in two bands (SDSS's modelMag_g, dered_g or petroMag_g; the Legacy "
+    "Surveys' FLUX_G; gKronMag, mag_auto_g, g_cmodel_mag, k_m_ext, Bmag, gmag, g and so on), a "
+    "colour (u_g, g_r, B-V), absolute magnitudes if rest_frame=True, or "
 )
 _PROFILE_COLUMNS = (
     "a measure of the profile (petroR50_r with petroR90_r, lnLDeV_r with lnLExp_r, deVRad_r with "
-    "expRad_r, petroMag_r with modelMag_r, fracDeV_r or SERSIC_N)"
+    "expRad_r, petroMag_r with modelMag_r, fracDeV_r, SERSIC_N, or a magnitude with logd25)"
 )
 
 
-class CatalogueExtractor:
-    options = ("photometry", "dereddened")
+class CatalogueExtractor(Extractor):
+    """Features from any known survey's photometry. Version 1 read SDSS's alone."""
+
+    options = ("photometry", "dereddened", "rest_frame")
     thread_safe = True
+    version = 2
 
     def __init__(self, features: Iterable[str], *, automatic: bool = False) -> None:
         self.features = {name: FEATURES[name].description for name in features}
         self.automatic = automatic
 
-    def extract(self, columns: Columns, **options: Any) -> Features:
-        quantities = read_quantities(columns, **options)
+    def at_version(self, version: int) -> Extractor:
+        if version != 1:
+            return super().at_version(version)
+        first = copy.copy(self)
+        first.version = 1
+        first.features = {
+            name: text for name, text in self.features.items() if name in SDSS_FEATURES
+        }
+        return first
+
+    def required_columns(self, columns: Columns, **options: Any) -> list[str]:
+        self.extract(columns, **options)
+        return columns.consulted()
+
+    def extract(
+        self,
+        columns: Columns,
+        *,
+        photometry: str | Sequence[str] | None = None,
+        dereddened: bool | None = None,
+        rest_frame: bool | None = None,
+    ) -> Features:
+        """Measure every row.
+
+        Parameters
+        ----------
+        columns
+            The table.
+        photometry
+            Whose the plain names are: a system such as ``"ps1"``, several, or a kind of SDSS
+            magnitude (``"model"``, ``"petro"``, ``"nsa"`` or ``"nsa_flux"``).
+        dereddened
+            Whether Galactic extinction has been removed already.
+        rest_frame
+            Whether colours and absolute magnitudes are K-corrected.
+        """
+        quantities, found = read_quantities(
+            columns,
+            photometry=photometry,
+            dereddened=dereddened,
+            rest_frame=rest_frame,
+            version=self.version,
+        )
         derived = derive(quantities.values)
         values = {name: derived[name] for name in self.features if name in derived}
         # Brightness, size and distance alone say too little to give a type.
-        telling = [values[name] for name in COLOURS + PROFILE if name in values]
-        if not telling:
+        if not values.keys() & {*COLOURS, *PROFILE}:
             wanted = _COLOUR_COLUMNS if "cat_g_r" in self.features else ""
             raise NoInputsError(
-                f"The table has no usable columns. Looked for {wanted}{_PROFILE_COLUMNS}. "
-                f"{listing(columns.table)} If yours have other names, map them, as in "
-                "columns={'r50': 'my_radius'}."
+                " ".join([*quantities.unused, "The table has no usable columns."])
+                + f" Looked for {wanted}{_PROFILE_COLUMNS}. {listing(columns.table)} If yours have "
+                "other names, map them, as in columns={'r50': 'my_radius', 'ps1.g': 'my_g'}."
             )
-        quantities.flag(Flag.TOO_FEW_INPUTS, np.logical_and.reduce(list(map(np.isnan, telling))))
-        quantities.flag(Flag.NOT_A_GALAXY, point_sources(columns, quantities.values | derived))
+        quantities.flag(Flag.TOO_FEW_INPUTS, ~_can_be_typed(values, derived) | blends(columns))
+        stars = point_sources(columns, found.systems.values(), quantities.values | derived)
+        quantities.flag(Flag.NOT_A_GALAXY, stars)
+        for text in quantities.unused if len(columns) else ():
+            warnings.warn(text, MorphnetWarning, stacklevel=2)
         sources = trace(quantities.sources)
-        flags = np.asarray(quantities.flags, np.int32)
-        return Features(values, flags, {name: sources[name] for name in values}, quantities.notes)
+        return Features(
+            values,
+            quantities.flags,
+            {name: sources[name] for name in values},
+            quantities.notes + quantities.unused,
+            type_variance=quantities.type_variance,
+        )
+
+
+def _can_be_typed(values: Mapping[str, Array], derived: Mapping[str, Array]) -> Array:
+    """Mark the rows with something that tells the type, and enough to check against a range.
+
+    A profile alone, or colours in a small aperture, look the same for any source, however faint.
+    """
+    bright, distant, sized, central = (
+        any_known(derived, [name])
+        for name in ("cat_r", "cat_redshift", "cat_log_r50", "cat_aperture_r")
+    )
+    large = sized & (derived.get("cat_log_r50", 0.0) > np.log10(_BRIGHT_RADIUS))
+    checked = bright | large | sized & distant | any_known(derived, COLOURS) & ~central
+    coloured = any_known(values, COLOURS) & (~central | bright | distant | sized)
+    return coloured | any_known(values, PROFILE) & checked
 
 
 CATALOGUE = CatalogueExtractor(FEATURES, automatic=True)
-STRUCTURE = CatalogueExtractor(name for name in FEATURES if name not in COLOURS + GRADIENTS)
+STRUCTURE = CatalogueExtractor(
+    name for name in FEATURES if name not in (*COLOURS, *GRADIENTS, "cat_colour_scatter")
+)
 #: The eight inputs of Ball (2001), table 4.6, in his order.
 BALL = CatalogueExtractor(
     ("cat_r50_over_r90", "cat_dev_misfit", "cat_exp_misfit", *COLOURS[:4], "cat_r")

@@ -1,160 +1,333 @@
-"""Magnitudes and colours, dereddened and brought to the system of SDSS model magnitudes."""
+"""Magnitudes and colours, dereddened and brought to the reference bands."""
 
 import functools
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
 from ...arrays import Array
-from ...errors import OptionError
 from ...flags import Flag
-from ...tables import fold_name
+from ...plugin import Columns
 from . import names
-from .names import BANDS, Family
-from .reader import Quantities, Reader, Source
+from .bands import COLOURS, FAINTEST, OPTICAL_COLOURS, TYPICAL, k_correction
+from .finding import Found, Match, Photometry
+from .reader import ALL, Quantities, Reader, Rows, Source, any_known, locate
+from .sdss import KINDS
+from .system import PhotometricSystem
 
-#: A/E(B-V) of Schlegel, Finkbeiner & Davis (1998).
-EXTINCTION_LAW = {"u": 5.155, "g": 3.793, "r": 2.751, "i": 2.086, "z": 1.479}
 #: The median over the training galaxies, used where a table gives no extinction.
 TYPICAL_REDDENING = 0.027
-
-#: What to add to u, g, r, i and z to get model magnitudes: medians over galaxies measured both
-#: ways, with r held fixed.
-SYSTEM_OFFSETS = {
-    "model": (0.0, 0.0, 0.0, 0.0, 0.0),
-    "petro": (0.080, 0.021, 0.0, -0.010, -0.057),
-    "nsa": (0.140, 0.010, 0.0, -0.026, -0.042),
-    "nsa_flux": (0.104, 0.022, 0.010, 0.002, -0.002),  # "nsa" plus the NSA's own AB corrections
-}
-SYSTEM_NAMES = {
-    "model": "SDSS model magnitudes",
-    "petro": "SDSS Petrosian magnitudes",
-    "nsa": "NASA-Sloan Atlas, AB",
-    "nsa_flux": "NASA-Sloan Atlas, raw fluxes",
-}
-
-#: Fainter than this, the two shallow bands hold noise.
-DETECTION_LIMITS = {"u": 23.0, "z": 21.5}
-
-Located = dict[str, tuple[Source, Family]]
+#: The middle of the reference sample, for K-corrected rows without a redshift.
+TYPICAL_REDSHIFT = 0.035
+#: The rest-frame g - r, roughly, from each colour: slope and offset.
+_AS_G_R = {"g_r": (1, 0), "g_i": (0.68, 0), "u_r": (0.3, 0.05), "B_V": (1, 0), "r_i": (1.9, 0.05)}
+#: What to allow, in T, for colours of a galaxy's centre alone. No model has learnt from any.
+_CENTRAL_COLOUR_ERROR = 1.0
+#: The error in T, per unit of redshift, of taking K-corrected colours for observed ones.
+_K_CORRECTION_ERROR = 35
 
 
-def read_photometry(
-    reader: Reader, *, z_is_band: bool, photometry: str | None, dereddened: bool | None
-) -> Quantities:
-    """Read ``mag_*``, colours given as such, and Petrosian and PSF magnitudes less the model's."""
-    if photometry not in (None, *SYSTEM_OFFSETS):
-        raise OptionError(f"photometry must be one of {tuple(SYSTEM_OFFSETS)}, not {photometry!r}.")
-    if dereddened not in (None, True, False):
-        raise OptionError(f"dereddened must be True or False, not {dereddened!r}.")
-    total = _locate(reader, names.TOTAL_FAMILIES, z_is_band)
-    petrosian = _locate(reader, names.PETROSIAN_FAMILIES)
-    colours = {name: source for name in names.COLOURS if (source := reader.locate((name,), "r"))}
-    # Model colours are much the less noisy, and worth the loss of one band.
-    use_petrosian = len(petrosian) > len(total) + (len(total) > 2) or (
-        photometry == "petro" and petrosian
-    )
-    main = petrosian if use_petrosian else total
-    found = Quantities()
-    if not main and not colours:
-        return found
+@dataclass
+class PhotometryReader:
+    """Adds ``mag_*``, the colours and their ``colour_scatter`` to the quantities.
 
-    implied = next((family.system for _, family in main.values() if family.system), None)
-    if implied is None and reader.columns.has(*names.NSA_MARKS):
-        implied = "nsa"
-    system = photometry or implied or "model"
-    assumed = not (photometry or implied)
-    found.flag(Flag.ASSUMED_PHOTOMETRY, assumed)
-    found.notes.append(f"Photometry: {SYSTEM_NAMES[system]}{' (assumed)' if assumed else ''}")
-    offsets = dict(zip(BANDS, SYSTEM_OFFSETS[system], strict=True))
-    dust = functools.cache(
-        _Extinction(reader, found, dereddened, usually_corrected=system == "nsa")
-    )
+    Attributes
+    ----------
+    dereddened, rest_frame
+        The user's options.
+    fills
+        Whether a row with nothing in a system's best columns takes the next best.
+    """
 
-    def magnitude(located: Located, band: str, *, corrected: bool = True) -> Array:
-        source, family = located[band]
-        values = reader.magnitude(source, nanomaggies=family.nanomaggies)
-        values = reader.without(values, values > DETECTION_LIMITS.get(band, np.inf))
-        if corrected == family.dereddened:
-            return values
-        return values - dust(band) if corrected else values + dust(band)
+    columns: Columns
+    found: Found
+    quantities: Quantities
+    dereddened: bool | None
+    rest_frame: bool | None
+    fills: bool
 
-    for band, (source, _) in main.items():
-        found.add(f"mag_{band}", magnitude(main, band) + offsets[band], source)
-    for name, source in colours.items():
-        blue, red = name.split("_")
-        if blue not in main or red not in main:
-            correction = offsets[blue] - offsets[red] - (dust(blue) - dust(red))
-            found.add(name, reader.numbers(source) + correction, source)
-    # Only against SDSS's own model do these differences measure the profile.
-    if system in ("model", "petro"):
-        psf = _locate(reader, names.PSF_FAMILIES)
-        for kind, other, bands in ("petro", petrosian, BANDS), ("psf", psf, "r"):
-            for band in sorted(set(bands) & other.keys() & total.keys()):
-                excess = magnitude(other, band, corrected=False)
-                excess -= magnitude(total, band, corrected=False)
-                found.add(f"{kind}_minus_model_{band}", excess, other[band][0], total[band][0])
-    return found
+    def read(self) -> None:
+        groups = [each for some in self.found.photometry.values() for each in some]
+        # Beside colours or absolute magnitudes, an archive's apparent ones are as observed.
+        self.any_intrinsic = any(map(_may_be_rest_frame, groups))
+        for name, system in self.found.systems.items():
+            usable = [each for each in self.found.photometry[name] if each.magnitudes.kind != "PSF"]
+            if usable:
+                self._read_system(system, usable)
+            elif psf := self.found.photometry[name]:
+                listed = ", ".join(match.source.column for match in psf[0].columns.values())
+                self.quantities.note(f"Not used: {listed} (PSF magnitudes miss a galaxy's light)")
+        if "sdss" in self.found.systems:
+            self._read_excesses(self.found.photometry["sdss"])
 
+    def _read_system(self, system: PhotometricSystem, groups: list[Photometry]) -> None:
+        """Read the best columns, then the others where a row lacks a colour or a brightness."""
+        coloured, measured = np.zeros((2, self.quantities.rows), bool)
+        best = groups[0]
+        for group in groups:
+            rows: Rows = ALL
+            if group.is_colours and group is not best:
+                # Ready-made colours serve where the table lacks one of their bands.
+                group = Photometry(group.system, _not_in(group.columns, best))
+                if not group.columns:
+                    continue
+            elif group is not best:
+                if not self.fills:
+                    continue
+                rows = np.flatnonzero(~coloured | ~measured & group.magnitudes.total)
+            colours, magnitudes = self._read_group(system, group, rows)
+            if len(groups) > 1:
+                coloured[rows] |= any_known(colours)
+                measured[rows] |= any_known(magnitudes) & group.magnitudes.total
+        self._describe(system, best)
 
-def _locate(reader: Reader, families: tuple[Family, ...], z_is_band: bool = False) -> Located:
-    located = {}
-    mapped, johnson = reader.columns.mapped.values(), reader.columns.has(*names.JOHNSON_MARKS)
-    for band in BANDS:
-        options = []
-        for family in families:
-            patterns = tuple(
-                f"={pattern}" if johnson and pattern.startswith("{}") else pattern
-                for pattern in family.patterns
-                if pattern != "{}" or band != "z" or z_is_band
-            )
-            if source := reader.locate(patterns, band):
-                options.append((source, family))
-        if options:
-            source, family = min(options, key=lambda option: option[0].column not in mapped)
-            located[band] = source, _family_by_name(source.column, band) or family
-    return located
-
-
-def _family_by_name(column: str, band: str) -> Family | None:
-    """A column mapped to ``mag_r`` keeps what its own name implies."""
-    for family in names.TOTAL_FAMILIES + names.PETROSIAN_FAMILIES:
-        if family.system and fold_name(column) in (name.format(band) for name in family.patterns):
-            return family
-    return None
-
-
-class _Extinction:
-    """Each band's Galactic extinction; the first use of a guess is flagged."""
-
-    def __init__(
-        self, reader: Reader, found: Quantities, dereddened: bool | None, *, usually_corrected: bool
-    ) -> None:
-        self.reader, self.found, self.dereddened = reader, found, dereddened
-        self.guess = 0.0 if usually_corrected and dereddened is None else TYPICAL_REDDENING
-        self.sources = {
-            band: source for band in "rgiuz" if (source := reader.locate(names.EXTINCTION, band))
+    def _read_group(
+        self, system: PhotometricSystem, group: Photometry, rows: Rows
+    ) -> tuple[dict[str, Array], dict[str, Array]]:
+        quantities, kind = self.quantities, group.magnitudes
+        native = {
+            bands: self._native(system, match, rows) for bands, match in group.columns.items()
         }
-        self.reddening = reader.locate(names.REDDENING, "r")
+        missing = functools.reduce(np.logical_or, map(np.isnan, native.values()))
+        quantities.flag(Flag.MISSING_INPUT, missing, rows)
+        quantities.flag(Flag.ASSUMED_PHOTOMETRY, kind.assumed, rows)
 
-    def __call__(self, band: str) -> Array | float:
-        if self.dereddened:
-            return self._noted(0.0, "already removed")
-        law = EXTINCTION_LAW[band]
-        if self.sources:
-            given = band if band in self.sources else next(iter(self.sources))
-            source, factor = self.sources[given], law / EXTINCTION_LAW[given]
-        elif self.reddening:
-            source, factor = self.reddening, law
+        # Under each reference band or colour: its values, and the columns that gave them.
+        converted = Quantities(len(missing))
+        for bands in sorted(native, key=lambda bands: list(system.bands).index(bands[-1])):
+            match = group.columns[bands]
+            blue, *red = (_term(system, band, match, native) for band in bands)
+            name = "_".join(system.bands[band].reference for band in bands)
+            converted.add(name, native[bands] + (blue - sum(red)), [match.source])
+        magnitudes = {} if group.is_colours else dict(converted.values)
+        for name, (first, second) in COLOURS.items():
+            if first in magnitudes and second in magnitudes:
+                converted.values[name] = magnitudes[first] - magnitudes[second]
+                converted.sources[name] = converted.sources[first] + converted.sources[second]
+        colours = {name: values for name, values in converted.values.items() if name in COLOURS}
+        if self.rest_frame and (_may_be_rest_frame(group) or not self.any_intrinsic):
+            self._as_observed(colours, magnitudes, rows)
+        elif group.is_colours and self.rest_frame is None:
+            self._doubt_frame(group)
+
+        self._add_scatter(system, group, colours, rows)
+        for name, values in (colours | magnitudes).items():
+            sources = map(Source, converted.sources[name])
+            if name in colours:
+                quantities.add(name, values, sources, rows)
+            elif kind.total:
+                quantities.add(f"mag_{name}", values, sources, rows)
+            elif name not in ("FUV", "NUV", "u", "U", "W3", "W4"):
+                quantities.add("aperture_r", values - TYPICAL[name], sources, rows)
+        return colours, magnitudes
+
+    def _native(self, system: PhotometricSystem, match: Match, rows: Rows) -> Array:
+        """Read a magnitude or a colour in the survey's own bands: AB, and dereddened."""
+        reader, kind = Reader(self.columns, rows), match.magnitudes
+        blue, *red = (system.bands[band] for band in match.bands)
+        if red:
+            values = reader.numbers(match.source) + (blue.vega - red[0].vega)
         else:
-            self.found.flag(Flag.ASSUMED_EXTINCTION, True)
-            return self._noted(law * self.guess, f"E(B-V) = {self.guess} (assumed)")
-        values = self.reader.numbers(source) * factor
-        blank = np.isnan(values)
-        self.found.flag(Flag.ASSUMED_EXTINCTION, blank)
-        values[blank] = law * self.guess
-        return self._noted(values, "from the table")
-
-    def _noted(self, values: Array | float, how: str) -> Array | float:
-        if (note := f"Extinction: {how}") not in self.found.notes:
-            self.found.notes.append(note)
+            values = reader.magnitude(match.source, blue, kind.unit)
+        if not (kind.dereddened or kind.absolute or (red and self.rest_frame)):
+            usually_removed = kind.kind == KINDS["nsa"]
+            dust = [self._dust(system, band, rows, usually_removed) for band in match.bands]
+            values -= dust[0] - dust[1] if red else dust[0]
         return values
+
+    def _dust(
+        self, system: PhotometricSystem, band: str, rows: Rows, usually_removed: bool = False
+    ) -> Array | float:
+        """Give a band's Galactic extinction: its own, another band's scaled, or a flagged guess."""
+        quantities, law = self.quantities, system.bands[band].extinction
+        if self.dereddened:
+            quantities.note("Extinction: already removed")
+            return 0.0
+        guess = 0.0 if usually_removed and self.dereddened is None else TYPICAL_REDDENING
+        given = self._extinction_columns
+        key: tuple[PhotometricSystem | None, str] = system, band
+        if key not in given:
+            key = min(given, key=lambda key: key[0] not in (system, None), default=key)
+        if key in given:
+            source, is_transmission = given[key]
+            values = Reader(self.columns, rows).numbers(source, positive=is_transmission)
+            values = -2.5 * np.log10(values) if is_transmission else values
+            values *= law / (key[0].bands[key[1]].extinction if key[0] else 1)
+        elif "ebv" in quantities.values:
+            values = quantities.values["ebv"][rows] * law
+        else:
+            # Beyond the near infrared, dust hardly matters.
+            quantities.flag(Flag.ASSUMED_EXTINCTION, law > 0.25, rows)
+            quantities.note(f"Extinction: E(B-V) = {guess} (assumed)")
+            return law * guess
+        unknown = ~(values > -0.02 * law)  # dust maps dip a little below zero, and no more
+        quantities.flag(Flag.ASSUMED_EXTINCTION | Flag.MISSING_INPUT, unknown, rows)
+        quantities.note("Extinction: from the table")
+        values[unknown] = law * guess
+        return values
+
+    @functools.cached_property
+    def _extinction_columns(
+        self,
+    ) -> dict[tuple[PhotometricSystem | None, str], tuple[Source, bool]]:
+        """Each column of extinction, by system and band, and whether it is a transmission."""
+        given: dict[tuple[PhotometricSystem | None, str], tuple[Source, bool]] = {}
+        for system in self.found.systems.values():
+            for patterns, is_transmission in (
+                (system.extinction, False),
+                (system.transmission, True),
+            ):
+                for band in sorted(system.bands, key=lambda band: (band != "r", band == "u")):
+                    for source in locate(self.columns, patterns, (band,))[:1]:
+                        given[system, band] = source, is_transmission
+        for source in locate(self.columns, names.REDDENING)[:1]:
+            given[None, ""] = source, False
+        return given
+
+    def _as_observed(
+        self, colours: dict[str, Array], magnitudes: dict[str, Array], rows: Rows
+    ) -> None:
+        """Undo the K-corrections, and make absolute magnitudes apparent."""
+        quantities = self.quantities
+        absent = np.full(quantities.rows, np.nan, np.float32)
+        redshift = quantities.values.get("redshift", absent)[rows]
+        redshift = np.nan_to_num(redshift, nan=TYPICAL_REDSHIFT).clip(0, 0.3)
+        g_r = np.full(len(redshift), 0.7, np.float32)
+        for name, (slope, offset) in reversed(_AS_G_R.items()):
+            if name in colours:
+                g_r = np.where(np.isnan(colours[name]), g_r, colours[name] * slope + offset)
+        correction = functools.partial(k_correction, redshift=redshift, g_r=g_r.clip(0.2, 1))
+        for name, values in colours.items():
+            values += correction(COLOURS[name][0]) - correction(COLOURS[name][1])
+        modulus = 5 * quantities.values.get("cat_log_distance", absent)[rows] + 10
+        for band, values in magnitudes.items():
+            values += correction(band) + np.where(values < 0, modulus, 0)
+        quantities.note("Colours and absolute magnitudes: K-corrected, as rest_frame says")
+
+    def _doubt_frame(self, group: Photometry) -> None:
+        """Flag ready-made colours that the other columns' names show may be K-corrected."""
+        listed = [match.source.column for match in group.columns.values()]
+        quantities = self.quantities
+        quantities.note(f"Colours {', '.join(listed)}: taken as observed, not K-corrected")
+        if self.columns.has(*names.REST_FRAME_MARKS) and not self.columns.learnt >= set(listed):
+            redshift = quantities.values.get("redshift", np.full(quantities.rows, np.nan))
+            error = _K_CORRECTION_ERROR * np.nan_to_num(redshift, nan=TYPICAL_REDSHIFT).clip(
+                0, 0.15
+            )
+            quantities.flag(Flag.ASSUMED_PHOTOMETRY | Flag.OUT_OF_RANGE, error > 0.5)
+            quantities.widen(error)
+            quantities.unused.append(
+                f"Tables like this one often hold K-corrected colours, so rows typed from "
+                f"{', '.join(listed)} are flagged. Say which they are, with rest_frame=True or "
+                "rest_frame=False."
+            )
+
+    def _add_scatter(
+        self, system: PhotometricSystem, group: Photometry, colours: Mapping[str, Array], rows: Rows
+    ) -> None:
+        """Say how far to trust the colours that this group is the first to give a row."""
+        quantities, kind = self.quantities, group.magnitudes
+        scatter = system.scatter if kind.scatter is None else kind.scatter
+        if self.rest_frame:
+            scatter = max(scatter, 0.04)
+        if not (scatter or not kind.total) or not colours:
+            return
+        known = {
+            name: quantities.values[name][rows] for name in colours if name in quantities.values
+        }
+        new = {
+            name: np.where(np.isnan(known[name]), values, np.nan) if name in known else values
+            for name, values in colours.items()
+        }
+        if not kind.total:
+            quantities.widen(_CENTRAL_COLOUR_ERROR * any_known(new), rows)
+        if optical := {name: values for name, values in new.items() if name in OPTICAL_COLOURS}:
+            # Some other system's colours beside SDSS's own leave those as good as they were.
+            trusted = any_known({name: known[name] for name in known if name in optical})
+            values = np.where(any_known(optical) & ~trusted, np.float32(scatter), np.nan)
+            sources = [match.source for match in group.columns.values()]
+            quantities.add("colour_scatter", values.astype(np.float32), sources, rows)
+
+    def _read_excesses(self, groups: list[Photometry]) -> None:
+        """Take SDSS's Petrosian and PSF magnitudes less its model ones: measures of profile."""
+        system, quantities = self.found.systems["sdss"], self.quantities
+        by_kind = {each.magnitudes.kind: each for each in reversed(groups) if not each.is_colours}
+        models = [
+            each for each in groups if each.magnitudes.kind == "model" and not each.is_colours
+        ]
+        if groups and groups[0].magnitudes.kind not in ("model", KINDS["petro"]):
+            return
+
+        def observed(match: Match, rows: Rows) -> Array:
+            (band,) = match.bands
+            reader = Reader(self.columns, rows)
+            values = reader.magnitude(match.source, system.bands[band], match.magnitudes.unit)
+            return (
+                values + self._dust(system, band, rows) if match.magnitudes.dereddened else values
+            )
+
+        for label, kind, bands in ("petro", KINDS["petro"], "ugriz"), ("psf", "PSF", "r"):
+            for band in bands if kind in by_kind else ():
+                name, other = f"{label}_minus_model_{band}", by_kind[kind].columns.get((band,))
+                for model in models[: None if self.fills else 1]:
+                    if (
+                        other
+                        and (match := model.columns.get((band,)))
+                        and not (other.magnitudes.absolute or match.magnitudes.absolute)
+                    ):
+                        rows = quantities.lacking(name)
+                        excess = observed(other, rows) - observed(match, rows)
+                        quantities.flag(Flag.MISSING_INPUT, np.isnan(excess), rows)
+                        quantities.add(name, excess, (other.source, match.source), rows)
+
+    def _describe(self, system: PhotometricSystem, group: Photometry) -> None:
+        """Note what was found, in an astronomer's words."""
+        kind, order = group.magnitudes, list(system.bands)
+        found = sorted(group.columns, key=lambda bands: [order.index(band) for band in bands])
+        what = "colours" if group.is_colours else "absolute magnitudes" if kind.absolute else ""
+        words = [system.title, kind.kind, what or "magnitudes"]
+        listed = ", ".join(" - ".join(bands) for bands in found)
+        assumed = " (assumed)" if kind.assumed else ""
+        self.quantities.note(f"Photometry: {' '.join(filter(None, words))}{assumed} in {listed}")
+        stands_for: dict[str, str] = {}
+        for (band,) in () if group.is_colours else found:
+            if (first := stands_for.setdefault(system.bands[band].reference, band)) != band:
+                self.quantities.note(f"{system.title} {band} is used only where {first} is missing")
+        if system.depth and system.depth > FAINTEST[1] and group.system != "sdss":
+            self.quantities.note(
+                f"Depth: {system.title} reaches r = {system.depth:g}, far beyond the galaxies that "
+                f"experts have typed. The shipped models flag those fainter than r = "
+                f"{FAINTEST[0]:g}, and give no type beyond r = {FAINTEST[1]:g}"
+            )
+
+
+def _may_be_rest_frame(group: Photometry) -> bool:
+    """Whether the columns are anything but an archive's apparent magnitudes."""
+    return group.is_colours or group.magnitudes.absolute or not group.magnitudes.names
+
+
+def _not_in(
+    colours: dict[tuple[str, ...], Match], group: Photometry
+) -> dict[tuple[str, ...], Match]:
+    bands = {band for (band, *others) in group.columns if not others}
+    return {pair: match for pair, match in colours.items() if not set(pair) <= bands}
+
+
+def _term(
+    system: PhotometricSystem, name: str, match: Match, native: Mapping[tuple[str, ...], Array]
+) -> Array | float:
+    """Give what to add to a band. A typical colour stands in for one that a row lacks."""
+    band = system.bands[name]
+    offset = band.offset + match.magnitudes.offsets.get(name, 0.0)
+    if not band.slope:
+        return offset
+    blue, red = band.colour.split("-")
+    typical = TYPICAL[system.bands[blue].reference] - TYPICAL[system.bands[red].reference]
+    if (blue, red) in native:
+        colour = native[blue, red]
+    elif (blue,) in native and (red,) in native:
+        colour = native[blue,] - native[red,]
+    else:
+        return offset + band.slope * typical
+    return offset + band.slope * np.nan_to_num(colour, nan=typical)

@@ -1,6 +1,8 @@
 """Finding one quantity in a table and bringing it to our units."""
 
 import functools
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import astropy.units as u
@@ -11,12 +13,19 @@ from ...errors import ColumnError
 from ...flags import Flag
 from ...plugin import Columns
 from ...table_view import name_key
-from . import names
 from .redshift import as_redshift
+from .sdss import PIXEL_VECTORS, SDSS
+from .system import Band
 
-_MAGNITUDE_NAMES = ("mag", "mags", "abmag", "ab", "ab mag")
-_NANOMAGGY_NAMES = ("nmgy", "nanomaggy", "nanomaggies", "nmaggy")
+#: Some rows, by index, or all of them.
+Rows = Array | slice
+ALL = slice(None)
+
+_AB_NAMES = ("abmag", "ab", "ab mag", "mag(ab)")
+_NANOMAGGY_NAMES = ("nmgy", "nanomaggy", "nanomaggies", "nmaggy", "nanomaggie")
 _JANSKY_PER_NANOMAGGY = 3.631e-6
+#: A unit that ends the name of a size, as in R50_kpc.
+_SIZE_SUFFIX = re.compile(r"[\W_](arcsec|arcmin|deg|pix|k?pc)(?:els?)?\W*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,22 +40,47 @@ class Source:
 class Quantities:
     """Measurements under our own names, with the columns that they came from."""
 
+    rows: int
     values: dict[str, Array] = field(default_factory=dict)
     sources: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    #: `Flag` bits: one value for all rows, or one for each.
-    flags: Array | int = 0
     notes: list[str] = field(default_factory=list)
+    #: What the table gives that cannot be used, and why.
+    unused: list[str] = field(default_factory=list)
+    #: What doubt about the photometry adds to the squared error of each row's type.
+    type_variance: Array | None = None
 
-    def add(self, name: str, values: Array, *sources: Source) -> None:
-        self.values[name] = values
-        self.sources[name] = tuple(source.column for source in sources)
+    def __post_init__(self) -> None:
+        self.flags = np.zeros(self.rows, np.int32)
 
-    def flag(self, flag: Flag, rows: Array | bool) -> None:
-        self.flags = self.flags | np.asarray(rows) * np.int32(flag)
+    def add(self, name: str, values: Array, sources: Iterable[Source], rows: Rows = ALL) -> None:
+        """Give a quantity to those of some rows that do not have it yet."""
+        if name not in self.values and rows is ALL:
+            self.values[name] = values
+        else:
+            known = self.values.setdefault(name, np.full(self.rows, np.nan, np.float32))
+            known[rows] = np.where(np.isnan(known[rows]), values, known[rows])
+        columns = (*self.sources.get(name, ()), *(source.column for source in sources))
+        self.sources[name] = tuple(dict.fromkeys(columns))
+
+    def lacking(self, name: str) -> Rows:
+        return np.flatnonzero(np.isnan(self.values[name])) if name in self.values else ALL
+
+    def flag(self, flag: Flag, where: Array | bool, rows: Rows = ALL) -> None:
+        if np.any(where):
+            self.flags[rows] |= np.asarray(where) * np.int32(flag)
+
+    def widen(self, error: Array | float, rows: Rows = ALL) -> None:
+        if self.type_variance is None:
+            self.type_variance = np.zeros(self.rows, np.float32)
+        self.type_variance[rows] = np.maximum(self.type_variance[rows], error**2)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
 
 
 @functools.cache
-def _candidates(patterns: tuple[str, ...], bands: str) -> list[tuple[str, str, bool]]:
+def _candidates(patterns: tuple[str, ...], bands: Sequence[str]) -> list[tuple[str, str, bool]]:
     """List each name to look for, with its band and whether it leaves the band out."""
     candidates = []
     for band in bands:
@@ -57,80 +91,107 @@ def _candidates(patterns: tuple[str, ...], bands: str) -> list[tuple[str, str, b
     return candidates
 
 
+def source_of(
+    columns: Columns, name: str, band: str, vectors: Iterable[Sequence[str]]
+) -> Source | None:
+    """Find a band in a column, which may be a vector laid out in one of these ways."""
+    if not (shape := columns.table[name].shape[1:]):
+        return Source(name)
+    for bands in vectors:
+        if shape == (len(bands),):
+            return Source(name, bands.index(band)) if band in bands else None
+    raise ColumnError(
+        f"The column {name!r} holds arrays of shape {shape}; it needs one value per row, or one "
+        "per band of ugriz or FNugriz."
+    )
+
+
+def locate(
+    columns: Columns, patterns: Iterable[str], bands: Sequence[str] = "r", *, bare: bool = False
+) -> list[Source]:
+    """Find the columns that have these names, band by band; those that the user named come first.
+
+    With ``bare``, a name without its band (``PETROTH50``) counts as the first band.
+    """
+    found: list[Source | None] = []
+    for alias, band, stem in _candidates(tuple(patterns), bands):
+        # A spare column may be ambiguous, which must not stop the table.
+        if found and len(columns.all(alias.lower())) > 1:
+            continue
+        if (name := columns.find(alias)) and (bare or not stem or columns.table[name].ndim > 1):
+            found.append(source_of(columns, name, band, SDSS.vectors))
+    mapped = columns.mapped.values()
+    sources = {source.column: source for source in reversed(found) if source}
+    ordered = dict.fromkeys(sources[source.column] for source in found if source)
+    return [source for source in ordered if source.column in mapped] or list(ordered)
+
+
+@dataclass
 class Reader:
-    """Reads quantities, and notes the rows in which any was missing."""
+    """Reads some rows of columns in our units, with NaN for what is missing."""
 
-    def __init__(self, columns: Columns) -> None:
-        self.columns = columns
-        self.missing = np.zeros(len(columns), bool)
-
-    def locate(self, patterns: tuple[str, ...], bands: str, bare: bool = False) -> Source | None:
-        """Find the first pattern in the first band that has one.
-
-        With ``bare``, a name without its band (``PETROTH50``) counts as the first band.
-        """
-        candidates = _candidates(patterns, bands)
-        if self.columns.mapped:
-            # A column that the user has named comes before any that an alias finds.
-            candidates = sorted(candidates, key=lambda each: not self.columns.is_mapped(each[0]))
-        for alias, band, stem in candidates:
-            if (name := self.columns.find(alias)) is None:
-                continue
-            shape = self.columns.table[name].shape[1:]
-            if len(shape) == 1 and shape[0] in names.VECTOR_BANDS:
-                return Source(name, names.VECTOR_BANDS[shape[0]].index(band))
-            if shape:
-                raise ColumnError(
-                    f"The column {name!r} holds arrays of shape {shape}; it needs one value per "
-                    "row, or one per band of ugriz or FNugriz."
-                )
-            if bare or not stem:
-                return Source(name)
-        return None
+    columns: Columns
+    rows: Rows = field(default_factory=lambda: ALL)
 
     def numbers(self, source: Source, *, positive: bool = False) -> Array:
-        values = self.columns.numbers(source.column, source.element)
-        if positive:
-            values[values <= 0] = np.nan
-        self.missing |= np.isnan(values)
-        return values
+        values = self.columns.numbers(source.column, source.element, rows=self.rows)
+        return blank(values, values <= 0) if positive else values
 
-    def magnitude(self, source: Source, *, nanomaggies: bool) -> Array:
+    def magnitude(self, source: Source, band: Band, usual_unit: str) -> Array:
+        """Give AB magnitudes."""
         unit = self.columns.unit(source.column)
-        in_magnitudes = isinstance(unit, u.MagUnit) or str(unit).lower() in _MAGNITUDE_NAMES
-        if not in_magnitudes and (unit is not None or nanomaggies):
+        spelt = (usual_unit if unit is None else str(unit)).lower()
+        if "vega" in f"{spelt} {source.column}".lower() and not band.vega:
+            raise ColumnError(
+                f"The column {source.column!r} is on Vega's scale, but that band is read on the "
+                "AB scale. Convert it to AB magnitudes."
+            )
+        if spelt in ("mag", "mags", *_AB_NAMES) or "vega" in spelt:
+            values = self.numbers(source)
+            blank(values, (values == 0) | (np.abs(values) >= 99))
+            if band.vega and spelt not in _AB_NAMES:
+                values += band.vega
+        else:
             flux = self.numbers(source, positive=True)
-            if unit is not None and str(unit).lower() not in _NANOMAGGY_NAMES:
-                flux *= self._factor(source, u.Jy, "a magnitude or a flux") / _JANSKY_PER_NANOMAGGY
-            return 22.5 - 2.5 * np.log10(flux)
-        values = self.numbers(source)
-        return self.without(values, (values == 0) | (np.abs(values) >= 99))
+            if spelt not in _NANOMAGGY_NAMES:
+                factor = _factor(source, unit or usual_unit, u.Jy, "a magnitude or a flux")
+                flux *= factor / _JANSKY_PER_NANOMAGGY
+            values = 22.5 - 2.5 * np.log10(flux)
+        return blank(values, values > band.faintest) if band.faintest < np.inf else values
 
-    def arcseconds(self, source: Source) -> Array:
+    def arcseconds(self, source: Source, usual_unit: str, pixel_scale: float | None) -> Array:
         unit = self.columns.unit(source.column)
-        pixel_vector = source.element is not None and name_key(source.column) in names.PIXEL_VECTORS
-        factor = 1.0
-        if str(unit).lower() in ("pix", "pixel", "pixels") or (unit is None and pixel_vector):
-            factor = names.ARCSEC_PER_PIXEL
-        elif unit is not None:
-            factor = self._factor(source, u.arcsec, "an angle")
-        return self.numbers(source, positive=True) * factor
+        if unit is None and (suffix := _SIZE_SUFFIX.search(source.column)):
+            unit = suffix[1].lower()
+        elif unit is None:
+            vector = source.element is not None and name_key(source.column) in PIXEL_VECTORS
+            unit = "pix" if vector else usual_unit
+        if str(unit).lower() in ("pix", "pixel", "pixels") and pixel_scale:
+            return self.numbers(source, positive=True) * pixel_scale
+        return self.numbers(source, positive=True) * _factor(source, unit, u.arcsec, "an angle")
 
     def redshift(self, source: Source, *, velocity: bool = False) -> Array:
         values = as_redshift(self.columns, source.column, self.numbers(source), velocity=velocity)
-        return self.without(values, (values == 0) | (values <= -1))
+        return blank(values, (values == 0) | (values <= -1))
 
-    def without(self, values: Array, placeholders: Array) -> Array:
-        self.missing |= placeholders
-        values[placeholders] = np.nan
-        return values
 
-    def _factor(self, source: Source, target: u.UnitBase, meaning: str) -> float:
-        unit = self.columns.unit(source.column)
-        try:
-            return float(unit.to(target))
-        except (u.UnitsError, ValueError):
-            raise ColumnError(
-                f"The column {source.column!r} should be {meaning}, but its unit is '{unit}'. "
-                "Convert it, or rename it if it means something else."
-            ) from None
+def any_known(values: Mapping[str, Array], names: Iterable[str] | None = None) -> Array:
+    """Mark the rows that have any of the values, or any of those named."""
+    chosen = values if names is None else (name for name in names if name in values)
+    gaps = (np.isnan(values[name]) for name in chosen)
+    return np.logical_not(functools.reduce(np.logical_and, gaps, np.array(True)))
+
+
+def blank(values: Array, placeholders: Array) -> Array:
+    values[placeholders] = np.nan
+    return values
+
+
+def _factor(source: Source, unit: u.UnitBase | str, target: u.UnitBase, meaning: str) -> float:
+    try:
+        return float(u.Unit(unit).to(target))
+    except (u.UnitsError, ValueError, TypeError):
+        raise ColumnError(
+            f"The column {source.column!r} should be {meaning}, but its unit is '{unit}'. "
+            "Convert it, or rename it if it means something else."
+        ) from None

@@ -6,21 +6,27 @@ from ...arrays import Array
 from ...errors import ColumnError
 from ...plugin import Columns
 from . import names
+from .sdss import SDSS
 
-_KM_PER_S_OF_LIGHT = 299792.458
+KM_PER_S_OF_LIGHT = 299792.458
+_Z_BAND = {
+    pattern.format("z")
+    for patterns in (names.PLAIN, *(magnitudes.names for magnitudes in SDSS.magnitudes))
+    for pattern in patterns
+}
 
 
 def as_redshift(columns: Columns, name: str, values: Array, *, velocity: bool) -> Array:
     """Convert a column's values by its unit or, if it has none, from km/s if it is a velocity."""
     unit = columns.unit(name)
     if unit is None or str(unit) == "redshift":  # astropy.cosmology's unit
-        return values / _KM_PER_S_OF_LIGHT if velocity else values
+        return values / KM_PER_S_OF_LIGHT if velocity else values
     if not unit.is_equivalent(u.km / u.s):
         raise ColumnError(
             f"The column {name!r} should be a redshift, but its unit is '{unit}'. "
             "Convert it, or rename it if it means something else."
         )
-    return values * (float(unit.to(u.km / u.s)) / _KM_PER_S_OF_LIGHT)
+    return values * (float(unit.to(u.km / u.s)) / KM_PER_S_OF_LIGHT)
 
 
 def is_coordinate(columns: Columns, alias: str) -> bool:
@@ -38,12 +44,9 @@ def is_z_a_band(columns: Columns, *, redshift_known: bool) -> bool:
     if unit is not None:
         return not unit.is_equivalent("km/s")
     plain = [band for band in "ugri" if columns.has(band) or band in columns.mapped]
-    band_named = any(
-        pattern.format("z") in columns.mapped
-        for family in names.TOTAL_FAMILIES
-        for pattern in family.patterns
-    )
-    if not plain or band_named or columns.has("mag_z", "zmag", "z_mag"):
+    band_named = any(key in _Z_BAND or key.endswith(".z") for key in columns.mapped)
+    johnson = columns.has("b") and columns.has("v") and "g" not in plain
+    if not plain or band_named or johnson or columns.has("mag_z", "zmag", "z_mag"):
         return False
     if redshift_known:
         return True
@@ -52,6 +55,5 @@ def is_z_a_band(columns: Columns, *, redshift_known: bool) -> bool:
         return True
     raise ColumnError(
         f"The column {name!r} could be the redshift or the z magnitude. Say which with "
-        f"columns={{'redshift': {name!r}}} or columns={{'mag_z': {name!r}}} "
-        f"(--column redshift={name} in the command)."
+        f"columns={{'redshift': {name!r}}} or columns={{'mag_z': {name!r}}}."
     )

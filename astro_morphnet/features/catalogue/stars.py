@@ -1,12 +1,15 @@
 """Telling stars and quasars from galaxies, by whatever evidence a table has."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 
 from ...arrays import Array
 from ...plugin import Columns
 from . import names
+from .quantities import formula_columns
+from .reader import Reader
+from .system import PhotometricSystem
 
 #: SDSS's own line between stars and galaxies, in PSF minus model magnitude.
 POINT_SOURCE_EXCESS = 0.145
@@ -16,6 +19,9 @@ SEYFERT_REDSHIFT = 0.1
 STELLAR_REDSHIFT = 0.001
 #: No star has a half-light radius this large, in arcsec.
 RESOLVED_RADIUS = 1.5
+_SDSS_STAR = 6
+#: Every objID of every SDSS data release is above this.
+_LOWEST_OBJID = 5e17
 
 #: The colours of F to K stars against g - r, and how near to them a star lies.
 STELLAR_G_R = (0.3, 0.45, 0.75, 1.0)
@@ -26,26 +32,40 @@ STELLAR_LOCUS = {
 }
 
 
-def point_sources(columns: Columns, values: Mapping[str, Array]) -> Array:
+def point_sources(
+    columns: Columns, systems: Iterable[PhotometricSystem], values: Mapping[str, Array]
+) -> Array:
     """Mark the stars and quasars; ``values`` holds both quantities and features."""
     absent = np.full(len(columns), np.nan, np.float32)
 
     def value(name: str) -> Array:
         return values.get(name, absent)
 
-    def labelled(aliases: tuple[str, ...], word: str, code: int | None = None) -> Array:
+    def labelled(aliases: Iterable[str], word: str, code: int | None = None) -> Array:
         rows = np.zeros(len(columns), bool)
         for name in filter(None, map(columns.find, aliases)):
             if columns.table[name].ndim == 1:
                 rows |= columns.equals(name, word, code)
         return rows
 
-    # A 6 under so common a name as "type" is SDSS's code for a star only beside SDSS's IDs.
-    coded = names.OBJECT_CODES + (names.COMMON_CLASSES if columns.has("objid") else ())
     worded = names.OBJECT_CODES + names.SPECTRAL_CLASSES + names.COMMON_CLASSES
     redshift = value("redshift")
-    found = labelled(worded, "star") | labelled(coded, "star", 6)
+    found = labelled(worded, "star") | labelled(names.OBJECT_CODES, "star", _SDSS_STAR)
     found |= labelled(worded, "qso") & ~(redshift < SEYFERT_REDSHIFT)
+    # Under so common a name as "type", a 6 may be a T of 6. It is SDSS's code only in SDSS's own
+    # tables, and not for what is plainly a galaxy.
+    if any(map(columns.find, names.COMMON_CLASSES)):
+        sixes = labelled(names.COMMON_CLASSES, "star", _SDSS_STAR)
+        galaxy = value("cat_log_r50") > np.log10(2 * RESOLVED_RADIUS)
+        galaxy |= (redshift > 3 * STELLAR_REDSHIFT) & (redshift < SEYFERT_REDSHIFT)
+        rows = np.flatnonzero(sixes & ~galaxy)
+        found[rows] |= _is_from_sdss(columns, rows)
+    for test, *rest in (rule for system in systems for rule in system.stars):
+        if isinstance(test, str):
+            for word in rest:
+                found |= labelled([test], word)
+        elif len(sources := formula_columns(columns, (test, *rest))) == len(rest):
+            found |= test(*map(Reader(columns).numbers, sources))
     found |= value("psf_minus_model_r") < POINT_SOURCE_EXCESS
     found |= value("lnl_star") > np.maximum(value("lnl_dev"), value("lnl_exp"))
 
@@ -58,3 +78,19 @@ def point_sources(columns: Columns, values: Mapping[str, Array]) -> Array:
         rows = rows[np.abs(value(name)[rows] - expected) < width]
     found[rows] = True
     return found
+
+
+def _is_from_sdss(columns: Columns, rows: Array) -> Array | bool:
+    if columns.has(*names.VIZIER_SDSS) or (columns.has("mode") and columns.has("class")):
+        return True
+    if (name := columns.find("objid")) is None:
+        return False
+    as_skyserver_spells_it = bool(columns.find("=type") or columns.find("=class"))
+    return as_skyserver_spells_it or columns.numbers(name, dtype=float, rows=rows) > _LOWEST_OBJID
+
+
+def blends(columns: Columns) -> Array | bool:
+    """Mark the rows that SDSS's ``mode`` says are a blend's parent, or outside its field."""
+    if (name := columns.find("mode")) and columns.has("objid", *names.VIZIER_SDSS):
+        return columns.equals(name, "family", 3) | columns.equals(name, "outside", 4)
+    return False

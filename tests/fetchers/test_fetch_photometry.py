@@ -70,3 +70,16 @@ def test_a_column_that_vizier_has_renamed_is_an_error(fetch, catalogues, targets
     catalogues[XSC].rename_column("K.ext", "Kext")
     with pytest.raises(morphnet.FetchError, match=r"VizieR.*lacks the column 'K.ext'"):
         fetch("photometry", targets)
+
+
+@pytest.mark.parametrize(
+    ("table", "column"), [(XSC, "K.ext"), (XSC, "Sb/a"), (WISE, "w3gmag"), (GALEX, "NUVmag")]
+)
+def test_classify_reads_what_is_fetched(fetch, catalogues, targets, table, column):
+    def features():
+        found = morphnet.extract(fetch("photometry", targets[:1]), "catalogue")
+        return {name: found[name].tolist() for name in found.colnames if name.startswith("cat_")}
+
+    before = features()
+    catalogues[table][column] -= 0.2
+    assert features() != before

@@ -70,7 +70,7 @@ def both_scores(sample: Table, **options: Any) -> tuple[float, float, float]:
     """The rms on the training rows, as Ball gave it; then out of fold, and the % untyped."""
     model = morphnet.train(sample, "shimasaku", scheme="t", **options)
     with warnings.catch_warnings(action="ignore", category=morphnet.MorphnetWarning):
-        trained = morphnet.evaluate(model, sample, "shimasaku").metrics
+        trained = morphnet.evaluate(model, sample, "shimasaku", scheme="t").metrics
     held_out = morphnet.cross_validate(sample, "shimasaku", scheme="t", folds="fold", **options)
     return trained["rms"], held_out.metrics["rms"], 100 * held_out.metrics["untyped"]
 

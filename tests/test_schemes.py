@@ -180,6 +180,8 @@ def test_numbers_that_may_not_be_t_are_refused(kind, scheme):
         ("label", range(1, 10)),
         ("label", range(11)),
         ("label", RANDOM.uniform(-3, 7, 100)),
+        ("label", RANDOM.uniform(-0.5, 4.1, 100)),
+        ("T", RANDOM.uniform(-0.5, 2, 100)),
         ("T_nair", range(1, 8)),
         ("TType", [3, 4, 5]),
         ("t", RANDOM.uniform(0.5, 9, 100)),
@@ -263,3 +265,36 @@ def test_hyperledas_letters_give_its_own_t(shared_data, name):
     own = read_labels(table["t"])[1]
     for letters in set(table["type"][np.isfinite(ours)]):
         assert abs(np.mean((ours - own)[table["type"] == letters])) < 0.4
+
+
+CODES = {0: "E", 1: "S0", 2: 2, 3: 6}
+VERBS = {
+    "train": lambda table, **scheme: morphnet.train(table, "code", backend="linear", **scheme),
+    "cross_validate": lambda table, **scheme: morphnet.cross_validate(
+        table, "code", backend="linear", **scheme
+    ),
+    "evaluate": lambda table, **scheme: morphnet.evaluate("catalogue", table, "code", **scheme),
+    "recalibrate": lambda table, **scheme: morphnet.load_model("catalogue").recalibrate(
+        table, "code", **scheme
+    ),
+    "compare_experts": lambda table, **scheme: morphnet.compare_experts(
+        table, ["code"], model="catalogue", **scheme
+    ),
+    "consensus": lambda table, **scheme: morphnet.consensus(table, ["code"], **scheme),
+}
+
+
+@pytest.mark.parametrize("verb", VERBS)
+def test_every_verb_asks_about_codes_and_takes_their_map(galaxies, verb):
+    galaxies["code"] = np.digitize(galaxies["T_simulated"], [-3.5, 0.5, 4.5])
+    with pytest.raises(morphnet.LabelError, match="may not be T"):
+        VERBS[verb](galaxies)
+    VERBS[verb](galaxies, scheme=CODES)
+
+
+def test_a_model_of_mapped_codes_gives_t(galaxies):
+    galaxies["code"] = np.digitize(galaxies["T_simulated"], [-3.5, 0.5, 4.5])
+    mapped = VERBS["train"](galaxies, scheme=CODES)
+    galaxies["code"] = np.array([-5, -2, 2, 6])[galaxies["code"]]
+    ours, direct = (morphnet.classify(galaxies, m) for m in (mapped, VERBS["train"](galaxies)))
+    np.testing.assert_array_equal(ours["t_type"], direct["t_type"])

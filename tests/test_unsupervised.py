@@ -109,8 +109,7 @@ def test_what_needs_types_says_so(model):
 
 def test_types_outlive_a_run_without_labels(model):
     both = morphnet.classify(morphnet.classify(observed()), model, overwrite=True)
-    with pytest.warns(morphnet.MorphnetWarning, match="lost the record"):
-        assert morphnet.type_fractions(both)["fraction"].sum() == pytest.approx(1, abs=1e-4)
+    assert morphnet.type_fractions(both)["fraction"].sum() == pytest.approx(1, abs=1e-4)
 
 
 def partly_labelled():

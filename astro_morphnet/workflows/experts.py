@@ -12,21 +12,20 @@ from astropy.table import MaskedColumn, Table
 from ..arrays import Array
 from ..errors import MorphnetWarning, OptionError
 from ..evaluation.metrics import interval, resamples
-from ..io import as_table
+from ..io import Data, as_table
 from ..model import Model, as_model
 from ..model.inputs import Request
-from ..schemes import choose_scheme
-from ..schemes.scheme import T_SCHEMES
+from ..schemes import SchemeLike, read_labels
 from ..tables import as_names, column_name
 from .evaluate import predict_and_recognise
 
 
 def compare_experts(
-    data: Any,
+    data: Data,
     labels: Sequence[str],
     *,
     model: Model | str | os.PathLike[str] | None = None,
-    scheme: str = "t",
+    scheme: SchemeLike = None,
     columns: Mapping[str, str] | None = None,
     **options: Any,
 ) -> Table:
@@ -34,17 +33,31 @@ def compare_experts(
 
     Parameters
     ----------
-    labels
-        The columns of types. A typed table's ``t_type`` can be one.
-    model
-        Joins as one more expert, named ``model``; ``columns`` and ``options`` are then as for
-        `classify`.
+    data : Table, DataFrame or path
+        The galaxies.
+    labels : list of str
+        The columns of types, one for each expert. A typed table's ``t_type`` can be one.
+    model : Model, str or path, optional
+        A model to join as one more expert, named ``model``.
+    scheme : str or dict, optional
+        What the labels mean, as for `~astro_morphnet.schemes.read_labels`. It must give T.
+    columns : dict, optional
+        With a model, as for `classify`.
+    **options
+        With a model, its extractors' options, as for `classify`.
 
     Returns
     -------
     Table
         For each pair ``a`` and ``b``: the number ``n`` of galaxies that both typed, ``rms``,
         ``bias`` (the mean of a - b), and their 95% intervals.
+
+    Examples
+    --------
+    >>> table = Table({"first": ["E", "Sa", "Sc", "Im"], "second": ["E", "Sb", "Sc", "Im"]})
+    >>> pairs = morphnet.compare_experts(table, ["first", "second"])
+    >>> pairs["n", "rms", "bias"].as_array().tolist()
+    [(4, 1.0, -0.5)]
     """
     table = as_table(data)
     types = _read_types(table, labels, scheme)
@@ -70,12 +83,32 @@ def compare_experts(
 
 
 def consensus(
-    data: Any, labels: Sequence[str], *, clip: float = 3.0, scheme: str = "t"
+    data: Data, labels: Sequence[str], *, clip: float = 3.0, scheme: SchemeLike = None
 ) -> MaskedColumn:
     """Give each row's mean T over the experts, less those more than ``clip`` from the median.
 
-    A row is masked if nobody typed it, or if every expert is that far out, as two are when they
-    differ by more than twice ``clip``.
+    Parameters
+    ----------
+    data : Table, DataFrame or path
+        The galaxies.
+    labels : list of str
+        The columns of types, one for each expert.
+    clip : float, default 3
+        The furthest, in T, that an expert may lie from the row's median and still count.
+    scheme : str or dict, optional
+        What the labels mean, as for `~astro_morphnet.schemes.read_labels`. It must give T.
+
+    Returns
+    -------
+    MaskedColumn
+        ``T_consensus``. A row is masked if nobody typed it, or if every expert is too far out, as
+        two are when they differ by more than twice ``clip``.
+
+    Examples
+    --------
+    >>> table = Table({"a": ["Sa", "E"], "b": ["Sb", "Sc"], "c": ["Im", ""]})
+    >>> morphnet.consensus(table, ["a", "b", "c"]).tolist()
+    [2.0, None]
     """
     types = np.ma.masked_invalid(list(_read_types(as_table(data), labels, scheme).values()))
     outliers = np.ma.filled(np.abs(types - np.ma.median(types, axis=0)) > clip, True)
@@ -85,11 +118,17 @@ def consensus(
     )
 
 
-def _read_types(table: Table, labels: Sequence[str], scheme: str) -> dict[str, Array]:
-    if scheme not in T_SCHEMES:
-        raise OptionError(f"Experts are compared in T, so scheme must be one of {T_SCHEMES}.")
-    names = [column_name(table, name, "an expert's types") for name in as_names(labels, "labels")]
-    return {name: choose_scheme(scheme, None).read(table[name]) for name in names}
+def _read_types(table: Table, labels: Sequence[str], scheme: SchemeLike) -> dict[str, Array]:
+    types = {}
+    for label in as_names(labels, "labels"):
+        name = column_name(table, label, "an expert's types")
+        scale, types[name] = read_labels(table[name], scheme)
+        if not scale.has_t:
+            raise OptionError(
+                "Experts are compared in T, so scheme must be 't', 'hyperleda', 'shimasaku', or "
+                "give each code its T, as in scheme={0: -5, 1: -2, 2: 2, 3: 6}."
+            )
+    return types
 
 
 def _agreement(differences: Array) -> tuple[Any, ...]:

@@ -8,7 +8,7 @@ from astropy.table import Table
 import astro_morphnet as morphnet
 from astro_morphnet import testing
 from astro_morphnet.backends.baselines import Linear
-from astro_morphnet.plugin import Features, Output, atomic_output, registry
+from astro_morphnet.plugin import Extractor, Features, Output, atomic_output, registry
 
 SMALL = {
     "mlp": {"hidden": (8,), "ensemble": 1, "epochs": 60},
@@ -76,6 +76,10 @@ BROKEN_BACKENDS = {
     "arrays and JSON": {"get_state": lambda self: {"model": self}},
     "keeps the results": {"get_state": lambda self: {"coefficients": self.coefficients.round()}},
     "descriptions": {"run": lambda self, x: Output(self.predict(x), {"score": x[:, 0]})},
+    "keywords names": {"keywords": ("group",)},
+    "type_variance": {
+        "run": lambda self, x: Output(self.predict(x), type_variance=-np.ones(len(x)))
+    },
     "NaN means missing": {"fit": lambda self, x, y, **_: np.linalg.svd(x)},
 }
 
@@ -105,7 +109,21 @@ class Careless(Doubler):
         return super().extract(columns)
 
 
+class Forgetful(Doubler, Extractor):
+    def required_columns(self, columns):
+        return ["b"]
+
+
+class Chunked(Doubler, Extractor):
+    def extract(self, columns):
+        features = super().extract(columns)
+        features.values["twice"] += self.chunk_rows or 0
+        return features
+
+
 BROKEN_EXTRACTORS = {
+    "required_columns names every column": Forgetful(),
+    "chunk_rows changes no result": Chunked(),
     "int32": Doubler(flags=float),
     "describes": Doubler(name="thrice"),
     "floats for each row": Doubler(lambda values, _: values[1:]),
@@ -121,7 +139,7 @@ BROKEN_EXTRACTORS = {
 
 @pytest.mark.parametrize("rule", BROKEN_EXTRACTORS)
 def test_a_broken_extractor_fails(rule):
-    table = Table({"a": [1.0, 2.0, 4.0]})
+    table = Table({"a": [1.0, 2.0, 4.0], "b": [0, 0, 0]})
     testing.check_extractor(Doubler(), table)
     with pytest.raises(AssertionError, match=rule):
         testing.check_extractor(BROKEN_EXTRACTORS[rule], table)

@@ -4,16 +4,16 @@ import math
 import pickle
 import random
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
-from ..model.scaling import Scaled as Batch
+from ..model.scaling import Scaled
 from ..model.storage import load_state, save_state
-from ..plugin.adapters import as_backend
+from ..plugin import Backend, Group
 from .rules import expect, loaded, same, succeeding
 
 ROWS = 240
@@ -21,47 +21,57 @@ _ROUNDING = 1e-3
 
 
 def check_backend(
-    backend: Any, *, shapes: Sequence[tuple[int, ...]] = ((),) * 6, **options: Any
+    backend: str | type, *, shapes: Sequence[tuple[int, ...]] = ((),) * 6, **options: Any
 ) -> None:
     """Fit a back end to made-up rows, for each kind of output that it offers.
 
     Parameters
     ----------
-    backend
+    backend : str or type
         Its name, or its class.
-    shapes
+    shapes : sequence of tuple, optional
         The shapes of the features to make up; ``()`` is a scalar.
     **options
         For its ``fit``. They must let it learn a plain trend from 240 rows.
+
+    Raises
+    ------
+    AssertionError
+        With the first rule that it breaks.
+
+    Examples
+    --------
+    >>> check_backend("linear")
+    >>> check_backend("som", shape=(4, 4), epochs=5)
     """
-    backend_class = as_backend(loaded("backend", backend))
+    backend_class = loaded("backend", backend)
     rng = np.random.default_rng(0)
     trend = rng.normal(size=ROWS)
     x = trend[:, None] + rng.normal(0, 0.5, (ROWS, sum(map(math.prod, shapes))))
     x[rng.random(x.shape) < 0.03] = np.nan
     x = x.astype(np.float32)
-    wants_variance = "variance" in backend_class.keywords
-    batch = Batch(x, {"variance": np.full_like(x, 0.25)} if wants_variance else {})
-    keywords = options | ({"shapes": list(shapes)} if "shapes" in backend_class.keywords else {})
+    ends = np.cumsum([0, *map(math.prod, shapes)]).tolist()
+    groups = {f"x{i}": Group("", slice(*ends[i : i + 2]), shape) for i, shape in enumerate(shapes)}
+    supplied = {"groups": groups, "shapes": list(shapes), "extra_labels": {}, "start": None}
+    wanted, known = set(backend_class.keywords), (*supplied, "variance")
+    expect(wanted <= set(known), f"keywords names only some of {known}")
+    scaled = Scaled(x, {"variance": np.full_like(x, 0.25)} if "variance" in wanted else {})
+    keywords = {name: value for name, value in supplied.items() if name in wanted} | options
 
-    offered = backend_class.outputs(options) if hasattr(backend_class, "outputs") else None
-    expect(
-        offered is None or (offered and set(offered) <= {"value", "classes"}),
-        'outputs() gives "value", "classes" or both',
-    )
+    offered = backend_class.outputs(options)
+    is_known = offered and set(offered) <= {"value", "classes"}
+    expect(is_known, 'outputs() gives "value", "classes" or both')
     # Real samples often lack a stage, so the last class has no rows.
     classes = np.eye(4, dtype=np.float32)[np.digitize(trend, [-0.5, 0.5])]
-    labels: list[Array | None] = [
-        3 * trend if output == "value" else classes for output in offered or ("value", "classes")
-    ]
-    if getattr(backend_class, "unsupervised", False):
+    labels: list[Array | None] = [3 * trend if output == "value" else classes for output in offered]
+    if backend_class.unsupervised:
         labels = [_partly_blank(y) for y in labels] + [None]
     for y in labels:
-        fitted = _fit(backend_class, batch, y, keywords)
-        results = _check_results(fitted, batch, y)
-        _check_state(fitted, batch, y, results)
+        fitted = _fit(backend_class, scaled, y, keywords)
+        results = _check_results(fitted, scaled, y)
+        _check_state(fitted, scaled, y, results)
         if y is labels[0]:
-            again = _results(_fit(backend_class, batch, y, keywords), batch, y)
+            again = _results(_fit(backend_class, scaled, y, keywords), scaled, y)
             expect(_agree(results, again), "the same seed gives the same model")
 
 
@@ -71,17 +81,20 @@ def _partly_blank(y: Any) -> Array:
     return y
 
 
-def _fit(backend_class: Any, batch: Batch, y: Array | None, keywords: dict[str, Any]) -> Any:
-    x, labels, weights = batch.x.copy(), None if y is None else y.copy(), np.ones(ROWS)
+def _fit(
+    backend_class: type[Backend], scaled: Scaled, y: Array | None, keywords: dict[str, Any]
+) -> Backend:
+    x, weights = scaled.x.copy(), np.ones(ROWS)
+    labels: Any = None if y is None else y.copy()
     before = _global_random_state()
     with succeeding("it is built without arguments, and fits rows in which NaN means missing"):
         backend = backend_class()
-        keywords = keywords | batch.keywords
+        keywords = keywords | scaled.keywords
         backend.fit(x, labels, weights=weights, seed=1, progress=lambda *_: None, **keywords)
     expect(_global_random_state() == before, "fit leaves the global random state alone")
-    is_intact = same(x, batch.x) and (y is None or same(labels, y)) and (weights == 1).all()
+    is_intact = same(x, scaled.x) and (y is None or same(labels, y)) and (weights == 1).all()
     expect(is_intact, "fit leaves its arguments as they were")
-    held_out = getattr(backend, "held_out", None)
+    held_out = backend.held_out
     expect(y is None or held_out is None or held_out.shape == y.shape, "held_out is shaped like y")
     return backend
 
@@ -90,36 +103,39 @@ def _global_random_state() -> bytes:
     return pickle.dumps((random.getstate(), np.random.get_state()))  # noqa: NPY002
 
 
-def _results(backend: Any, batch: Batch, y: Array | None) -> dict[str, Array]:
+def _results(backend: Backend, scaled: Scaled, y: Array | None) -> dict[str, Array]:
     """Give every array that classifying would take from the back end."""
-    given = Batch(batch.x.copy(), batch.keywords)
+    given = Scaled(scaled.x.copy(), scaled.keywords)
     with succeeding("it takes any number of rows, with any of their values missing"):
         output = backend.run(given.x, **given.keywords)
         if y is not None:
             agrees = same(output.prediction, backend.predict(given.x, **given.keywords), _ROUNDING)
             expect(agrees, "predict gives the same each time, and the same as run")
-    expect(same(given.x, batch.x), "predicting leaves x as it was")
-    undescribed = output.columns.keys() - getattr(backend, "descriptions", {}).keys()
+    expect(same(given.x, scaled.x), "predicting leaves x as it was")
+    undescribed = output.columns.keys() - backend.descriptions.keys()
     expect(not undescribed, f"descriptions covers the columns {sorted(undescribed)}")
-    parts = {f"Output.{name}": getattr(output, name) for name in ("flags", "reconstruction")}
+    parts = {"Output.flags": output.flags, "Output.reconstruction": output.reconstruction}
+    parts |= {"Output.type_variance": output.type_variance}
     parts |= {"the prediction": output.prediction, **output.columns}
     return {name: np.asarray(part) for name, part in parts.items() if part is not None}
 
 
-def _check_results(backend: Any, batch: Batch, y: Array | None) -> dict[str, Array]:
-    results = _results(backend, batch, y)
+def _check_results(backend: Backend, scaled: Scaled, y: Array | None) -> dict[str, Array]:
+    results = _results(backend, scaled, y)
     expect(results, "without labels, run gives some columns")
     for name, values in results.items():
         expect(values.shape[:1] == (ROWS,), f"{name} has a row for each row of x")
-    shape = results.get("Output.reconstruction", batch.x).shape
-    expect(shape == batch.x.shape, "a reconstruction is shaped like x")
+    shape = results.get("Output.reconstruction", scaled.x).shape
+    expect(shape == scaled.x.shape, "a reconstruction is shaped like x")
+    is_variance = np.all(results.get("Output.type_variance", 0) >= 0)
+    expect(is_variance, "type_variance is not negative or NaN")
     if y is not None:
         _check_prediction(results["the prediction"], y)
     for rows in np.s_[:1], np.s_[:100:-1]:
-        alone = _results(backend, batch[rows], y)
+        alone = _results(backend, scaled[rows], y)
         among_all = {name: values[rows] for name, values in results.items()}
         expect(_agree(alone, among_all), "a row's result depends on that row alone")
-    _results(backend, Batch(np.full_like(batch.x, np.nan), batch.keywords)[:2], y)
+    _results(backend, Scaled(np.full_like(scaled.x, np.nan), scaled.keywords)[:2], y)
     return results
 
 
@@ -135,16 +151,22 @@ def _check_prediction(prediction: Array, y: Array) -> None:
     expect(has_learnt, "it learns a plain trend")
 
 
-def _check_state(backend: Any, batch: Batch, y: Array | None, results: dict[str, Array]) -> None:
+def _check_state(
+    backend: Backend, scaled: Scaled, y: Array | None, results: dict[str, Array]
+) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         succeeding("the state is arrays and JSON values, from which from_state rebuilds it"),
     ):
         path = Path(folder, "state.npz")
-        remarks = [getattr(backend, name, None) for name in ("history", "summary")]
-        save_state({"backend": backend.get_state(), "card": remarks}, path, overwrite=False)
+        # Members of these names but of another type, such as Keras's, are not put on the card.
+        history = list(backend.history) if isinstance(backend.history, Sequence) else []
+        summary = dict(backend.summary) if isinstance(backend.summary, Mapping) else {}
+        save_state(
+            {"backend": backend.get_state(), "card": [history, summary]}, path, overwrite=False
+        )
         rebuilt = type(backend).from_state(load_state(path)["backend"])
-    expect(_agree(_results(rebuilt, batch, y), results), "saving and loading keeps the results")
+    expect(_agree(_results(rebuilt, scaled, y), results), "saving and loading keeps the results")
 
 
 def _agree(first: dict[str, Array], second: dict[str, Array]) -> bool:

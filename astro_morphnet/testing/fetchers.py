@@ -8,22 +8,35 @@ from astropy.table import Table
 
 from ..errors import MorphnetError
 from ..io import read, write
+from ..plugin import Fetcher
 from ..workflows.fetch import fetch
-from .rules import expect, registered, same, same_table, succeeding
+from .rules import expect, expect_error, registered, same, same_table, succeeding
 
 
-def check_fetcher(fetcher: Any, targets: Table | None = None, **options: Any) -> None:
+def check_fetcher(fetcher: str | Fetcher, targets: Table | None = None, **options: Any) -> None:
     """Fetch a few times, and look at the tables. It reaches whatever the fetcher reaches.
 
     Parameters
     ----------
-    fetcher
+    fetcher : str or callable
         Its name, or the function.
-    targets
+    targets : Table, optional
         A Table of a few different targets, ideally with one that cannot be found; None for a
         fetch of a whole catalogue.
     **options
         The fetcher's own.
+
+    Raises
+    ------
+    AssertionError
+        With the first rule that it breaks.
+
+    Examples
+    --------
+    >>> def shout(targets):
+    ...     names = targets["name"]
+    ...     return Table({"name": names, "loud": np.strings.upper(names)})
+    >>> check_fetcher(shout, Table({"name": ["m87", "m51"]}))
     """
     with registered("fetcher", fetcher) as name:
         found = _fetch(name, targets, options)
@@ -37,12 +50,7 @@ def check_fetcher(fetcher: Any, targets: Table | None = None, **options: Any) ->
             expect(is_alike, "the rows follow the order of the targets")
             _fetch(name, targets[:0], options)
         rule = "an unknown option raises a MorphnetError"
-        with succeeding(rule):
-            try:
-                fetch(name, targets, no_such_option=1, **options)
-            except MorphnetError:
-                return
-        expect(False, rule)
+        expect_error(MorphnetError, lambda: fetch(name, targets, no_such_option=1, **options), rule)
 
 
 def _fetch(name: str, targets: Table | None, options: dict[str, Any]) -> Table:

@@ -9,6 +9,7 @@ import numpy as np
 from astropy.table import Table
 
 from ..errors import MorphnetError
+from ..plugin import Report
 from ..workflows.classify import classify
 from ..workflows.evaluate import evaluate
 from ..workflows.report import report as make
@@ -19,20 +20,37 @@ _PRECIOUS = b"an earlier file"
 
 
 def check_report(
-    report: Any, results: Sequence[Any] | None = None, *, suffix: str = ".txt", **options: Any
+    report: str | Report,
+    results: Sequence[Any] | None = None,
+    *,
+    suffix: str = ".txt",
+    **options: Any,
 ) -> None:
     """Write a report of each result. It may decline some with a `MorphnetError`, but not all.
 
     Parameters
     ----------
-    report
+    report : str or callable
         Its name, or the function.
-    results
+    results : sequence, optional
         By default a typed table with an untyped row, an `Evaluation` and a `Model`.
-    suffix
+    suffix : str, optional
         How the name of its output must end.
     **options
         The report's own.
+
+    Raises
+    ------
+    AssertionError
+        With the first rule that it breaks.
+
+    Examples
+    --------
+    >>> from astro_morphnet.plugin import atomic_output
+    >>> def describe(result, output, *, overwrite):
+    ...     with atomic_output(output, overwrite=overwrite) as path:
+    ...         path.write_text(type(result).__name__)
+    >>> check_report(describe)
     """
     with registered("report", report) as name:
         written = [_check(name, each, suffix, options) for each in results or _made_up_results()]

@@ -1,6 +1,6 @@
 """What the checks share."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,8 +27,20 @@ def succeeding(rule: str) -> Iterator[None]:
         raise AssertionError(f"The plugin breaks a rule: {rule}. It raised {error!r}.") from error
 
 
+def expect_error(kind: type[Exception], call: Callable[[], object], rule: str) -> None:
+    with succeeding(rule):
+        try:
+            call()
+        except kind:
+            return
+    expect(False, rule)
+
+
 def loaded(kind: str, plugin: Any) -> Any:
-    return registry.find(kind, plugin).load() if isinstance(plugin, str) else plugin
+    """Give a plugin, named or not, as the package would get it: with its base class's defaults."""
+    if isinstance(plugin, str):
+        return registry.find(kind, plugin).load()
+    return registry.Entry(kind, "under test", "a test", plugin).load()
 
 
 @contextmanager

@@ -1,10 +1,12 @@
 """Simple back ends, against which Lahav (1996) and Folkes et al. (1996) judged their networks."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 
 from ..arrays import Array, Progress, State
+from ..plugin import Backend, Group
 from .clustering import bounded
 from .pca import PCA
 from .pca.components import array_columns
@@ -81,7 +83,7 @@ class NaiveBayes(PlainState):
         return posterior / posterior.sum(axis=1, keepdims=True)
 
     @staticmethod
-    def outputs(options: dict[str, Any]) -> tuple[str, ...]:
+    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
         return ("classes",)
 
 
@@ -99,6 +101,7 @@ class Templates(PlainState):
     True
     """
 
+    keywords = ("groups", "variance")
     saved = ("columns", "templates", "scatter")
     columns: Array
     #: NaN for a class that had no rows.
@@ -114,10 +117,10 @@ class Templates(PlainState):
         weights: Array,
         seed: int,
         progress: Progress,
-        shapes: list[tuple[int, ...]] | None = None,
+        groups: Mapping[str, Group] | None = None,
         variance: Array | None = None,
     ) -> None:
-        self.columns = np.flatnonzero(array_columns(shapes, x.shape[1]))
+        self.columns = np.flatnonzero(array_columns(groups, x.shape[1]))
         values, known, noise = self._take(x, variance)
         shares = (y * weights[:, None]).T
         # A very noisy value would otherwise spoil its template.
@@ -147,11 +150,11 @@ class Templates(PlainState):
         return np.where(known, values, 0), known, np.where(known, noise, 0)
 
     @staticmethod
-    def outputs(options: dict[str, Any]) -> tuple[str, ...]:
+    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
         return ("classes",)
 
 
-class FirstComponent:
+class FirstComponent(Backend):
     """A Gaussian for each class along the first principal component, as in Folkes et al. (1996).
 
     There are no options.
@@ -164,6 +167,7 @@ class FirstComponent:
     True
     """
 
+    keywords = ("groups", "variance")
     pca: PCA
     classes: NaiveBayes
 
@@ -175,12 +179,12 @@ class FirstComponent:
         weights: Array,
         seed: int,
         progress: Progress,
-        shapes: list[tuple[int, ...]] | None = None,
+        groups: Mapping[str, Group] | None = None,
         variance: Array | None = None,
     ) -> None:
         shared: dict[str, Any] = {"weights": weights, "seed": seed, "progress": progress}
         self.pca, self.classes = PCA(), NaiveBayes()
-        self.pca.fit(x, None, shapes=shapes, variance=variance, **shared)
+        self.pca.fit(x, None, groups=groups, variance=variance, **shared)
         self.classes.fit(self._first(x, variance), y, **shared)
 
     def predict(self, x: Array, variance: Array | None = None) -> Array:
@@ -191,7 +195,7 @@ class FirstComponent:
         return self.pca.run(x, variance).columns["pc"][:, :1] / spread
 
     @staticmethod
-    def outputs(options: dict[str, Any]) -> tuple[str, ...]:
+    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
         return ("classes",)
 
     def get_state(self) -> State:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import Array
+from ..arrays import Array, wild_rows
 
 DESCRIPTION = "Cluster, numbered from 0 along the main trend"
 MAX_CLUSTERS = 200
@@ -27,7 +27,7 @@ def bounded(x: Array) -> Array:
 def inliers(x: Array) -> Any:
     """Index all but the wild rows, such as a spectrum in other units: one outweighs the rest."""
     sizes = np.nansum(np.square(x), axis=1)
-    kept = sizes <= _WILD * np.percentile(sizes, 95)
+    kept = ~wild_rows(sizes, _WILD)
     return slice(None) if kept.all() or not sizes[kept].any() else np.flatnonzero(kept)
 
 

@@ -3,10 +3,11 @@
 from typing import ClassVar, Self
 
 from ..arrays import State
+from ..plugin import Backend
 
 
-class PlainState:
-    """Saves and restores the attributes named in ``saved``: arrays and JSON values."""
+class PlainState(Backend):
+    """A back end that saves the attributes named in ``saved``: arrays and JSON values."""
 
     saved: ClassVar[tuple[str, ...]]
 

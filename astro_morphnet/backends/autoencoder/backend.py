@@ -1,7 +1,8 @@
 """The autoencoder as a back end."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -67,9 +68,10 @@ class Autoencoder(PlainState):
     (500, 2)
     """
 
+    keywords = ("variance",)
     unsupervised = True
     saved = ("parameters", "centre", "axes", "spreads", "centres")
-    descriptions: ClassVar = {
+    descriptions: Mapping[str, str] = {
         "latent": "Non-linear principal components, the widest first",
         "outlier_score": "How unlike the training rows; about 1 is ordinary",
         "cluster": clustering.DESCRIPTION,
@@ -88,7 +90,7 @@ class Autoencoder(PlainState):
     summary: dict[str, Any]
 
     @staticmethod
-    def outputs(options: dict[str, Any]) -> tuple[str, ...]:
+    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
         return ("classes", "value")
 
     def fit(

@@ -1,5 +1,5 @@
 """The convolutional network."""
 
-from .backend import CNN, Alarm
+from .backend import CNN
 
-__all__ = ["CNN", "Alarm"]
+__all__ = ["CNN"]

@@ -2,34 +2,29 @@
 
 import functools
 import math
+from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 
-from ...arrays import Array, Progress, State
-from ...errors import OptionError
-from ...plugin import Output
-from ..mlp.network import scale_targets
+from ...arrays import Array, Progress, State, finite_rows
+from ...blocks import row_blocks
+from ...errors import LabelError, OptionError
+from ...plugin import Group, Output
+from ..mlp.network import ACTIVATIONS, scale_targets
 from ..mlp.training import held_out_mean, split_rows
+from ..state import PlainState, renamed
 from .network import ConvNetwork
 from .options import Options
 
 #: The most values in one picture.
 MAX_PICTURE = 2**18
 # The patches of so many values fit the processor's cache.
-_BLOCK_VALUES = 2**16
+_CHUNK_VALUES = 2**16
 
 
-class Alarm(NamedTuple):
-    """Raise ``flag`` where a trait's log odds are above ``threshold``."""
-
-    trait: int
-    threshold: float
-    flag: int
-
-
-class CNN:
+class CNN(PlainState):
     """An ensemble of small convolutional networks, trained on Keras and run on NumPy.
 
     This is ``backend="cnn"``. Give its options to `~astro_morphnet.train`. It takes one picture,
@@ -62,6 +57,15 @@ class CNN:
         The share of rows that pick the best epoch and calibrate the errors.
     max_time : float, optional
         The seconds after which the schedule ends early.
+    periodic : bool, optional
+        Whether the picture's columns are angles, so that the last lies beside the first. By
+        default that is so only if its extractor says so, as ``"image"`` does.
+    flags : dict, optional
+        The `~astro_morphnet.Flag`, or its name, that each of some ``extra_labels`` raises, as in
+        ``{"is_edge_on": "EDGE_ON"}``. Extra labels run from 0 to 1, and each gives a column
+        ``<label>_score``, its uncalibrated probability.
+    thresholds : dict, optional
+        The score above which each of those labels raises its flag; 0.5 by default.
 
     Examples
     --------
@@ -75,8 +79,10 @@ class CNN:
     2
     """
 
+    keywords = ("groups", "extra_labels")
+    saved = ("members", "gains", "scale", "extra_labels", "flag_rules")
     default_features = ("image",)
-    ordered_defaults: ClassVar = {"ordinal": 1.5}
+    ordered_defaults: Mapping[str, float] = {"ordinal": 1.5}
 
     network: ConvNetwork
     members: list[list[Array]]
@@ -84,12 +90,14 @@ class CNN:
     gains: Array
     #: The mean and spread of the values learnt.
     scale: tuple[float, float]
-    alarms: tuple[Alarm, ...] = ()
+    extra_labels: list[str]
+    #: As `Options.flag_rules` gives them.
+    flag_rules: list[tuple[int, float, int]]
     held_out: Array
     history: list[dict[str, Any]]
 
     @staticmethod
-    def outputs(options: dict[str, Any]) -> tuple[str, ...]:
+    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
         return ("classes", "value")
 
     def fit(
@@ -100,54 +108,62 @@ class CNN:
         weights: Array,
         seed: int,
         progress: Progress,
-        shapes: list[tuple[int, ...]],
+        groups: Mapping[str, Group] | None = None,
+        extra_labels: Mapping[str, Array] | None = None,
         **options: Any,
     ) -> None:
-        traits = np.zeros((len(x), 0))
-        self.learn(x, y, weights, traits, shapes, Options.given(options), seed, progress)
+        chosen, extra_labels = Options.given(options), extra_labels or {}
+        self.extra_labels = list(extra_labels)
+        self.flag_rules = chosen.flag_rules(self.extra_labels)
+        self.network = _design(groups or {}, y, len(extra_labels), chosen)
+        # A row may have extra labels alone, as a star has no type.
+        known = finite_rows(y)
+        targets = np.zeros((len(x), self.network.outputs))
+        targets[known], self.scale = scale_targets(y[known])
+        extra = np.empty((len(x), len(extra_labels)))
+        for index, (name, values) in enumerate(extra_labels.items()):
+            if values.ndim != 1 or (values < 0).any() or (values > 1).any():
+                raise LabelError(
+                    f"The extra label {name!r} must be one number from 0 to 1 in each row. "
+                    "Scale it, and blank the codes for an unknown value."
+                )
+            extra[:, index] = values
+        columns = {"x": x, "y": targets, "weights": weights * known, "extra": extra}
+        columns = {name: array.astype(np.float32, copy=False) for name, array in columns.items()}
+        self._train(columns, chosen, np.random.default_rng(seed), progress)
 
-    def learn(
+    def _train(
         self,
-        x: Array,
-        y: Array,
-        weights: Array,
-        traits: Array,
-        shapes: list[tuple[int, ...]],
+        columns: dict[str, Array],
         options: Options,
-        seed: int,
+        rng: np.random.Generator,
         progress: Progress,
     ) -> None:
-        """Fit, along with ``traits`` (rows, traits) from 0 to 1; NaN is unknown."""
-        self.network = network = _design(shapes, y, traits, options)
-        from .keras_model import Stepper  # imports Keras
+        from .keras_model import Trainer  # imports Keras
         from .training import train_member
 
-        rng = np.random.default_rng(seed)
+        network, x, weights = self.network, columns["x"], columns["weights"]
         order = rng.permutation(len(x))
         spreads = network.split(x[order[:1000]], np.ones(1))[0].std(axis=(0, 1, 2))
         self.gains = (1 / np.where(spreads > 0, spreads, 1)).astype(np.float32)
-        targets, self.scale = scale_targets(y)
-        columns = {"x": x, "y": targets, "weights": weights, "traits": traits}
-        columns = {name: array.astype(np.float32, copy=False) for name, array in columns.items()}
 
         def validation_loss(rows: Array, parameters: list[Array]) -> float:
             outputs = self._forward([parameters], x[rows])[0]
-            losses = network.head.losses(outputs, targets[rows].T, options.ordinal)[0]
+            losses = network.head.losses(outputs, columns["y"][rows].T, options.ordinal)[0]
             return float(np.average(losses, weights=weights[rows]))
 
         def report(done: int, steps: int) -> None:
             progress(len(self.members) * steps + done, options.ensemble * steps)
 
-        self.members, self.history = [], []
-        held_out = []
+        self.members, self.history, held_out = [], [], []
         for index in range(options.ensemble):
-            held, taught = split_rows(order, index, options.validation)
+            held, training = split_rows(order, index, options.validation)
             parameters, history = train_member(
-                Stepper(network, network.initial(rng), self.gains, options),
+                Trainer(network, network.initial(rng), self.gains, options),
                 columns,
-                taught,
+                training,
                 options,
-                validate=functools.partial(validation_loss, held) if len(held) else None,
+                validate=functools.partial(validation_loss, held) if weights[held].any() else None,
                 rng=rng,
                 progress=report,
             )
@@ -157,43 +173,40 @@ class CNN:
         mean = held_out_mean(network.head, len(x), held_out)
         self.held_out = network.head.unscale(mean, self.scale)
 
+    @property
+    def descriptions(self) -> dict[str, str]:  # type: ignore[override]
+        """A column for each extra label."""
+        return {f"{n}_score": f"Uncalibrated probability of {n}" for n in self.extra_labels}
+
     def predict(self, x: Array) -> Array:
-        return self.assess(x)[0]
+        return np.asarray(self.run(x).prediction)
 
     def run(self, x: Array) -> Output:
-        prediction, odds = self.assess(x)
-        flags = np.zeros(len(x), np.int32)
-        for trait, threshold, flag in self.alarms:
-            flags[odds[:, trait] > threshold] |= flag
-        return Output(prediction, flags=flags)
-
-    def assess(self, x: Array) -> tuple[Array, Array]:
-        """Give the prediction and the traits' log odds."""
         outputs, odds = self._forward(self.members, x)
-        head = self.network.head
-        return head.unscale(head.average(outputs), self.scale), odds.mean(axis=0)
+        head, odds, flags = self.network.head, odds.mean(axis=0), np.zeros(len(x), np.int32)
+        for label, threshold, flag in self.flag_rules:
+            flags[odds[:, label] > threshold] |= flag
+        scores = dict(zip(self.descriptions, ACTIVATIONS["logsig"](odds.T), strict=False))
+        return Output(head.unscale(head.average(outputs), self.scale), scores, flags)
 
     def _forward(self, members: list[list[Array]], x: Array) -> tuple[Array, Array]:
+        """Give each member's outputs, and its log odds of the extra labels."""
         outputs = np.empty((len(members), self.network.outputs, len(x)), np.float32)
-        odds = np.empty((len(members), len(x), self.network.traits), np.float32)
-        block = max(_BLOCK_VALUES // x.shape[1], 1)
-        for start in range(0, len(x), block):
-            rows = slice(start, start + block)
+        odds = np.empty((len(members), len(x), self.network.extra_labels), np.float32)
+        for rows in row_blocks(len(x), max(_CHUNK_VALUES // x.shape[1], 1)) if len(x) else ():
             inputs = self.network.split(x[rows].astype(np.float32, copy=False), self.gains)
             for index, member in enumerate(members):
                 outputs[index, :, rows], odds[index, rows] = self.network.forward(member, *inputs)
         return outputs, odds
 
     def get_state(self) -> State:
-        kept = {name: getattr(self, name) for name in ("members", "gains", "scale", "alarms")}
-        return {"network": asdict(self.network), **kept}
+        return super().get_state() | {"network": asdict(self.network)}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        self = cls()
+        # Release 0.1.0 did not name the extra labels, so they give flags but no columns.
+        self = super().from_state({"extra_labels": []} | renamed(state, alarms="flag_rules"))
         self.network = ConvNetwork.from_state(state["network"])
-        self.members, self.gains, self.scale = state["members"], state["gains"], state["scale"]
-        self.alarms = tuple(Alarm(*alarm) for alarm in state["alarms"])
         return self
 
     def to_keras(self) -> Any:
@@ -210,16 +223,14 @@ class CNN:
         )
 
 
-def _design(
-    shapes: list[tuple[int, ...]], y: Array, traits: Array, options: Options
-) -> ConvNetwork:
-    found = [index for index, shape in enumerate(shapes) if len(shape) > 1]
-    if len(found) != 1 or len(shapes[found[0]]) > 3:
+def _design(groups: Mapping[str, Group], y: Array, extra: int, options: Options) -> ConvNetwork:
+    found = [group for group in groups.values() if len(group.shape) > 1]
+    if len(found) != 1 or len(found[0].shape) > 3:
         raise OptionError(
             "The CNN needs one picture among its features: features='image', or a column of "
             "arrays shaped (height, width) or (height, width, channels)."
         )
-    sizes, picture = [math.prod(shape) for shape in shapes], (*shapes[found[0]], 1)[:3]
+    picture = (*found[0].shape, 1)[:3]
     if math.prod(picture) > MAX_PICTURE or picture[2] > 16:
         raise OptionError(
             f"The pictures are shaped {picture}, and the limit is {MAX_PICTURE:,} values in up to "
@@ -227,10 +238,11 @@ def _design(
         )
     return ConvNetwork(
         picture=picture,
-        start=sum(sizes[: found[0]]),
-        others=sum(sizes) - sizes[found[0]],
+        start=found[0].columns.start,
+        others=sum(math.prod(group.shape) for group in groups.values()) - math.prod(picture),
         channels=tuple(map(int, options.channels)),
         hidden=int(options.hidden),
         outputs=1 if y.ndim == 1 else y.shape[1],
-        traits=traits.shape[1],
+        extra_labels=extra,
+        periodic=bool(found[0].periodic if options.periodic is None else options.periodic),
     )

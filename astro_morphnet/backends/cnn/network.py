@@ -1,9 +1,11 @@
 """The forward pass, written once for NumPy and for ``keras.ops``.
 
-A picture's columns wrap round and are averaged away at the end. For a galaxy unrolled into rings,
-that makes the result all but independent of its rotation.
+The columns of a periodic picture wrap round, and are averaged away at the end. For a galaxy
+unrolled into rings, that makes the result all but independent of its rotation. An ordinary
+picture's two axes are treated alike.
 """
 
+import functools
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -15,10 +17,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from ...arrays import Array, State
 from ..mlp.network import ACTIVATIONS, Network
+from ..state import renamed
 
-#: Down and across, for the first layers; later ones take every step.
-_STRIDES = ((1, 2), (2, 2), (1, 1), (2, 2))
-#: The last layer's rows are averaged into at most this many bands.
+#: Of the first layers; later ones take every step.
+_STRIDES = (2, 2, 1, 2)
+#: Along each axis that is not periodic, the last layer is averaged into at most this many bands.
 _BANDS = 4
 
 
@@ -43,8 +46,10 @@ class ConvNetwork:
         The sizes of the convolutional layers, and of the dense one.
     outputs
         The number of classes, or 1 for a value.
-    traits
-        The number of side outputs: yes-or-no questions learnt along with the label.
+    extra_labels
+        The number of auxiliary outputs: yes-or-no labels learnt along with the main one.
+    periodic
+        Whether the picture's last column lies beside its first.
     """
 
     picture: tuple[int, ...]
@@ -53,10 +58,13 @@ class ConvNetwork:
     channels: tuple[int, ...]
     hidden: int
     outputs: int
-    traits: int
+    extra_labels: int
+    periodic: bool
 
     @classmethod
     def from_state(cls, state: State) -> Self:
+        # In release 0.1.0 every picture was periodic.
+        state = {"periodic": True} | renamed(state, traits="extra_labels")
         sizes: State = {key: tuple(state[key]) for key in ("picture", "channels")}
         return cls(**state | sizes)
 
@@ -68,20 +76,26 @@ class ConvNetwork:
 
     @property
     def strides(self) -> list[tuple[int, int]]:
-        return [*_STRIDES, *[(1, 1)] * len(self.channels)][: len(self.channels)]
+        """Each layer's steps down and across. The first keeps all of a periodic picture's rows."""
+        steps = [*_STRIDES, *[1] * len(self.channels)][: len(self.channels)]
+        return [(1 if self.periodic else steps[0], steps[0]), *((step, step) for step in steps[1:])]
 
-    @property
-    def banding(self) -> Array:
-        """The matrix (rows, bands) that averages the last layer's rows."""
-        rows = math.ceil(self.picture[0] / math.prod(down for down, _ in self.strides))
-        bands = min(rows, _BANDS)
-        member = np.eye(bands, dtype=np.float32)[np.arange(rows) * bands // rows]
-        return member / member.sum(axis=0)
+    def banding(self, axis: int) -> Array:
+        """Give the matrix (bands, length) that averages the last layer along an axis."""
+        length = math.ceil(self.picture[axis] / math.prod(step[axis] for step in self.strides))
+        bands = 1 if axis and self.periodic else min(length, _BANDS)
+        member = np.eye(bands, dtype=np.float32)[np.arange(length) * bands // length]
+        return (member / member.sum(axis=0)).T
+
+    @functools.cached_property
+    def pooling(self) -> Array:
+        """The matrix (cells, pixels) that averages the last layer over a coarse grid."""
+        return np.kron(self.banding(0), self.banding(1))
 
     @property
     def pooled(self) -> int:
         """The number of inputs to the dense layer."""
-        return self.banding.shape[1] * self.channels[-1] + 2 * self.others
+        return len(self.pooling) * self.channels[-1] + 2 * self.others
 
     def initial(self, rng: np.random.Generator) -> list[Array]:
         """Draw each layer's weights by He's rule, with its biases; the head's come last."""
@@ -89,7 +103,7 @@ class ConvNetwork:
         parameters = []
         for before, after in (*sizes, (self.pooled, self.hidden)):
             parameters += [rng.normal(0, (2 / before) ** 0.5, (before, after)), np.zeros(after)]
-        parameters.append(np.zeros((self.hidden + 1) * self.traits))
+        parameters.append(np.zeros((self.hidden + 1) * self.extra_labels))
         parameters.append(0.3 * self.head.initial(1, "glorot", rng)[0])
         return [array.astype(np.float32) for array in parameters]
 
@@ -113,19 +127,21 @@ class ConvNetwork:
         convolution: Callable[..., Any] = convolve,
         dropout: Any = 1,
     ) -> tuple[Any, Any]:
-        """Give the head's output (1, outputs, rows) and the traits' log odds (rows, traits)."""
-        *kernels, weights, biases, traits, head = parameters
+        """Give the head's output (1, outputs, rows) and the log odds (rows, extra labels)."""
+        *kernels, weights, biases, extra, head = parameters
         for kernel, bias, strides in zip(kernels[::2], kernels[1::2], self.strides, strict=True):
-            wrapped = ops.concatenate([pictures[:, :, -1:], pictures, pictures[:, :, :1]], axis=2)
-            padded = ops.pad(wrapped, ((0, 0), (1, 1), (0, 0), (0, 0)))
+            if self.periodic:
+                pictures = ops.concatenate([pictures[:, :, -1:], pictures, pictures[:, :, :1]], 2)
+            sides = (0, 0) if self.periodic else (1, 1)
+            padded = ops.pad(pictures, ((0, 0), (1, 1), sides, (0, 0)))
             kernel = ops.reshape(kernel, (3, 3, -1, kernel.shape[1]))
             pictures = activations["relu"](convolution(padded, kernel, strides) + bias)
-        bands = ops.matmul(self.banding.T, ops.mean(pictures, axis=2))
-        bands = ops.reshape(bands, (-1, self.pooled - 2 * self.others))
-        pooled = ops.concatenate([bands, others], axis=1) * dropout
+        pixels = ops.reshape(pictures, (-1, self.pooling.shape[1], self.channels[-1]))
+        cells = ops.reshape(ops.matmul(self.pooling, pixels), (-1, self.pooled - 2 * self.others))
+        pooled = ops.concatenate([cells, others], axis=1) * dropout
         hidden = activations["silu"](ops.matmul(pooled, weights) + biases)
-        traits = ops.reshape(traits, (self.hidden + 1, self.traits))
+        extra = ops.reshape(extra, (self.hidden + 1, self.extra_labels))
         return (
             self.head.forward(head[None], ops.transpose(hidden), ops, activations),
-            ops.matmul(hidden, traits[:-1]) + traits[-1],
+            ops.matmul(hidden, extra[:-1]) + extra[-1],
         )

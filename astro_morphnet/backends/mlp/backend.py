@@ -1,19 +1,21 @@
 """The MLP as a back end."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
 from ...arrays import Array, Progress, State, finite_rows
 from ...blocks import row_blocks
 from ...errors import OptionError
+from ...plugin import Backend
 from .network import Network, scale_targets
 from .options import MAX_PARAMETERS, Options
 from .training import Problem, held_out_mean, run_chunks
 
 
-class MLP:
+class MLP(Backend):
     """An ensemble of multilayer perceptrons, trained on Keras and run on NumPy.
 
     This is ``backend="mlp"``, the default. Give its options to `~astro_morphnet.train`.
@@ -73,7 +75,7 @@ class MLP:
     True
     """
 
-    ordered_defaults: ClassVar = {"ordinal": 2.0}
+    ordered_defaults: Mapping[str, float] = {"ordinal": 2.0}
     thread_safe = True
 
     network: Network
@@ -84,7 +86,7 @@ class MLP:
     history: list[dict[str, Any]]
 
     @staticmethod
-    def outputs(options: dict[str, Any]) -> tuple[str, ...]:
+    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
         chosen = Options.given(options)
         if chosen.waterfall or chosen.activation == "hardlim":
             return ("classes",)

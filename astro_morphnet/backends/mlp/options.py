@@ -1,6 +1,7 @@
 """The MLP's options, their defaults and their checks."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -54,7 +55,7 @@ class Options:
     max_time: float = math.inf
 
     @classmethod
-    def given(cls, options: dict[str, Any]) -> Self:
+    def given(cls, options: Mapping[str, Any]) -> Self:
         options = given_options(options, cls, "MLP", sizes="hidden")
         activation = str(options.get("activation", cls.activation))
         options["activation"] = _SYNONYMS.get(activation, activation)

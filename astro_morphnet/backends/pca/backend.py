@@ -1,13 +1,14 @@
 """Principal components as a back end."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Mapping
+from typing import Any, Self
 
 import numpy as np
 
 from ...arrays import Array, Progress, State, finite_rows
 from ...checks import require, require_count
 from ...errors import OptionError
-from ...plugin import Output
+from ...plugin import Backend, Group, Output
 from ..mlp import MLP
 from ..mlp.backend import fit_labelled
 from .components import Components, Part, Projection, array_columns
@@ -21,7 +22,7 @@ _PAIRS = 12
 _NETWORK_OPTIONS = {"weight_decay": 10.0}
 
 
-class PCA:
+class PCA(Backend):
     """Principal components that allow for noise and gaps; with a label, an MLP on their scores.
 
     This is ``backend="pca"``. Give its options to `~astro_morphnet.train`. The components are
@@ -52,9 +53,10 @@ class PCA:
     (500, 3)
     """
 
+    keywords = ("groups", "variance")
     unsupervised = True
-    ordered_defaults: ClassVar = {"ordinal": 8.0}
-    descriptions: ClassVar = {
+    ordered_defaults: Mapping[str, float] = {"ordinal": 8.0}
+    descriptions: Mapping[str, str] = {
         "pc": "Scores on the principal components, largest first",
         "outlier_score": "Root mean square misfit to the components; about 1 for an ordinary row",
     }
@@ -65,7 +67,7 @@ class PCA:
     history: list[dict[str, Any]]
 
     @staticmethod
-    def outputs(options: dict[str, Any]) -> tuple[str, ...]:
+    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
         return MLP.outputs(
             {k: v for k, v in options.items() if k not in ("components", "compress")}
         )
@@ -78,7 +80,7 @@ class PCA:
         weights: Array,
         seed: int,
         progress: Progress,
-        shapes: list[tuple[int, ...]] | None = None,
+        groups: Mapping[str, Group] | None = None,
         variance: Array | None = None,
         components: int | None = None,
         compress: bool | None = None,
@@ -93,8 +95,9 @@ class PCA:
                 f"With no label, 'pca' takes components and compress, not {min(options)!r}."
             )
         if compress is None:
-            compress = y is not None and variance is not None and any(shapes or ())
-        main, rng = array_columns(shapes, x.shape[1]), np.random.default_rng(seed)
+            has_array = any(group.shape for group in (groups or {}).values())
+            compress = y is not None and variance is not None and has_array
+        main, rng = array_columns(groups, x.shape[1]), np.random.default_rng(seed)
         self.parts = []
         for marks, count in (main, int(components)), (~main, MAX_COMPONENTS):
             if marks.any():
@@ -112,7 +115,8 @@ class PCA:
         self.history = self.network.history
 
     @property
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> dict[str, Any]:  # type: ignore[override]
+        """The share of the variance that each component explains."""
         found = self.parts[0].components
         count, width = found.axes.shape
         shares = found.variances / (found.variances.sum() + found.residual * (width - count))

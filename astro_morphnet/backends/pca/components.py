@@ -5,18 +5,18 @@ noise added. A complete row without noise gets exactly its orthogonal projection
 """
 
 import functools
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from ...arrays import Array, State
+from ...arrays import SCALED_LIMIT, Array, State
+from ...plugin import Group
 from ..clustering import bounded
 
 #: A value this many standard deviations from the fit is doubted.
 _WILD = 6
-#: A network's inputs stop here, as the scaler's do.
-_LIMIT = 8.0
 
 
 class Projection(NamedTuple):
@@ -143,7 +143,7 @@ class Part:
         return self.components.project_robustly(values, noise)
 
     def inputs(self, scores: Any, ops: Any = np) -> Any:
-        return ops.clip(scores * self.gains, -_LIMIT, _LIMIT)
+        return ops.clip(scores * self.gains, -SCALED_LIMIT, SCALED_LIMIT)
 
     def get_state(self) -> State:
         return asdict(self)
@@ -153,8 +153,9 @@ class Part:
         return cls(state["columns"], Components(**state["components"]), state["gains"])
 
 
-def array_columns(shapes: list[tuple[int, ...]] | None, width: int) -> Array:
+def array_columns(groups: Mapping[str, Group] | None, width: int) -> Array:
     """Mark the columns of the array features, or all if there are only scalars."""
-    sizes = [int(np.prod(shape)) for shape in shapes or ()]
-    marks = np.repeat([bool(shape) for shape in shapes or ()], sizes)
-    return marks if marks.any() else np.ones(width, bool)
+    marks = np.zeros(width, bool)
+    for group in (groups or {}).values():
+        marks[group.columns] = bool(group.shape)
+    return marks if marks.any() else ~marks

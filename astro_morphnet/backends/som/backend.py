@@ -1,7 +1,8 @@
 """The map as a back end."""
 
+from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -61,7 +62,7 @@ class SOM(PlainState):
 
     unsupervised = True
     saved = ("codebook", "hits", "clusters", "probabilities", "support")
-    descriptions: ClassVar = {
+    descriptions: Mapping[str, str] = {
         "som_x": "Column of the nearest cell of the map, from 0",
         "som_y": "Row of the nearest cell of the map, from 0",
         "som_distance": "Distance to that cell, in scaled features",
@@ -78,7 +79,7 @@ class SOM(PlainState):
     summary: dict[str, Any]
 
     @staticmethod
-    def outputs(options: dict[str, Any]) -> tuple[str, ...]:
+    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
         return ("classes",)
 
     def fit(

@@ -1,6 +1,7 @@
 """The map's options, their defaults and their checks."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from typing import Any, Self
 
@@ -30,7 +31,7 @@ class Options:
     engine: str = "numpy"
 
     @classmethod
-    def given(cls, options: dict[str, Any]) -> Self:
+    def given(cls, options: Mapping[str, Any]) -> Self:
         refuse_unknown(options, [field.name for field in fields(cls)], "map")
         return cls(**{name: value for name, value in options.items() if value is not None})
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 from astro_morphnet import PluginError, TrainingError
-from astro_morphnet.plugin import Array, Progress, State
+from astro_morphnet.plugin import Array, Backend, Progress, State
 
 from .fitting import ensemble, fit, learnable
 from .trees import Trees
@@ -12,8 +12,13 @@ from .trees import Trees
 _CHECKED_ROWS = 200
 
 
-class Boosting:
+class Boosting(Backend):
     """Histogram gradient boosting.
+
+    Parameters
+    ----------
+    max_iter, learning_rate, max_leaf_nodes, min_samples_leaf, l2_regularization
+        As in scikit-learn's ``HistGradientBoostingRegressor``; `fit` shows the defaults.
 
     Attributes
     ----------

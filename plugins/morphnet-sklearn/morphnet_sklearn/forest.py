@@ -3,14 +3,20 @@
 from typing import Any, Self
 
 import numpy as np
-from astro_morphnet.plugin import Array, Progress, State
+from astro_morphnet.plugin import Array, Backend, Progress, State
 
 from .fitting import ensemble, fit, learnable
 from .trees import Trees
 
 
-class Forest:
-    """A random forest. Class probabilities are learnt as so many values, so they may be soft."""
+class Forest(Backend):
+    """A random forest. Class probabilities are learnt as so many values, so they may be soft.
+
+    Parameters
+    ----------
+    n_estimators, max_depth, max_features, min_samples_leaf
+        As in scikit-learn's ``RandomForestRegressor``; `fit` shows the defaults.
+    """
 
     thread_safe = True
     trees: Trees

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from simulate import simulate
 
 import astro_morphnet as morphnet
-from astro_morphnet.reports.plots import panels
+from astro_morphnet.reports.panel import Subject
+from astro_morphnet.reports.plots import plots_of
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +83,7 @@ def test_every_table_and_figure_names_the_prior(galaxies, prior, tmp_path, capsy
         assert note in capsys.readouterr().out
     morphnet.report(table, "html", tmp_path / "f.html")
     assert note.replace("'", "&#x27;") in (tmp_path / "f.html").read_text()
-    panels(table)["fractions"](axes := Figure().subplots())
+    plots_of(Subject(table))[0]["fractions"](axes := Figure().subplots())
     assert note in axes.texts[0].get_text()
 
 

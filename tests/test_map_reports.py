@@ -8,10 +8,16 @@ from matplotlib.figure import Figure
 from simulate import simulate
 
 import astro_morphnet as morphnet
-from astro_morphnet.reports.classified import Classified
-from astro_morphnet.reports.mosaics import most_typical
-from astro_morphnet.reports.plots import LARGE, panels
-from astro_morphnet.workflows.clusters import cluster_types
+from astro_morphnet import cluster_types
+from astro_morphnet.panels.mosaics import most_typical
+from astro_morphnet.reports.panel import Subject
+from astro_morphnet.reports.plots import plots_of
+
+LARGE = {"mosaic", "outliers", "mosaic_spectra", "outliers_spectra"}
+
+
+def figures(result):
+    return plots_of(Subject(result))[0]
 
 
 @pytest.fixture(scope="module")
@@ -96,7 +102,7 @@ def test_every_kind_copes_with_arrays_and_no_rows(backend, tmp_path, printed):
     placed = morphnet.classify(table, model)
     assert re.search(rf"\n +3 +{2**60 + 3} ", printed(placed))
     assert np.ptp(placed["cluster"][4:]) == 4
-    assert ("latent" in panels(placed)) == (backend == "autoencoder")
+    assert ("latent" in figures(placed)) == (backend == "autoencoder")
     for subject in model, placed, placed[:0]:
         assert json.loads(printed(subject, "json"))["title"] in printed(subject)
         morphnet.report(subject, "figures", tmp_path / "f.png", overwrite=True)
@@ -132,8 +138,8 @@ def test_reports_gather_the_panels_of_pca_and_the_gallery(tmp_path, printed):
     table = galaxy_pictures_and_spectra()
     model = morphnet.train(table, None, backend="pca", features="spectrum")
     assert "explained variance" in printed(model)
-    assert "eigenspectra" in panels(model)
-    assert {"pc_plane", "outliers"} <= panels(morphnet.classify(table, model)).keys()
+    assert "eigenspectra" in figures(model)
+    assert {"pc_plane", "outliers"} <= figures(morphnet.classify(table, model)).keys()
     table["T"] = np.arange(60) % 10
     typed = morphnet.classify(table, morphnet.train(table, "T", backend="linear", features="rings"))
     morphnet.report(typed, "html", tmp_path / "r.html")
@@ -146,16 +152,17 @@ def test_mosaics_show_the_nearest_row_of_each_cell(tmp_path):
     model = morphnet.train(table, None, backend="som", features=["rings", "spectrum"], shape=(2, 3))
     placed = morphnet.classify(table, model)
     assert not placed["som_x"].mask.any()
-    rows, centres, _ = most_typical(Classified(placed))
+    rows, centres, _ = most_typical(Subject(placed))
     for row, (x, y) in zip(rows, centres, strict=True):
         inside = (placed["som_x"] == x) & (placed["som_y"] == y)
         assert placed["som_distance"][row] == placed["som_distance"][inside].min()
+    assert plots_of(Subject(placed))[1] == LARGE
     drawn = {name: Figure().add_subplot() for name in LARGE}
     for name, axes in drawn.items():
-        panels(placed)[name](axes)
+        figures(placed)[name](axes)
     assert len(drawn["mosaic"].images) == np.sum(rows != 0) >= 5
     assert len(drawn["mosaic_spectra"].collections[0].get_segments()) == np.sum(rows != 1)
     assert len(drawn["outliers"].texts) == 16
     placed.remove_column("image")
-    assert LARGE & panels(placed).keys() == {"mosaic", "outliers"}
+    assert LARGE & figures(placed).keys() == {"mosaic", "outliers"}
     morphnet.report(placed[:0], "figures", tmp_path / "none.png")

@@ -6,7 +6,8 @@ import pytest
 from matplotlib.figure import Figure
 
 import astro_morphnet as morphnet
-from astro_morphnet.reports.plots import panels
+from astro_morphnet.reports.panel import Subject
+from astro_morphnet.reports.plots import plots_of
 
 HOSTILE = ["[bold]a[/x]", "<script>b", "$\\bad{$\x1b[2J"]
 
@@ -102,7 +103,7 @@ def test_every_verbs_table_has_a_figure(result, galaxies, tmp_path):
     for name, table in tables:
         morphnet.report(table, "figures", tmp_path / "f.svg", figure=name, overwrite=True)
     importance = tables[2][1]
-    panels(importance)["importance"](axes := Figure().subplots())
+    plots_of(Subject(importance))[0]["importance"](axes := Figure().subplots())
     assert [bar.get_width() for bar in axes.patches] == importance["importance"].tolist()
     ends = np.array(axes.collections[0].get_segments())[:, :, 0]
     assert ends.tolist() == [[row["importance_low"], row["importance_high"]] for row in importance]

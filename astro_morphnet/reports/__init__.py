@@ -5,6 +5,5 @@ from ..plugin import hookimpl
 
 @hookimpl
 def morphnet_reports() -> dict[str, str]:
-    kinds = {"terminal": "terminal", "figures": "figures", "html": "page", "json": "document"}
-    kinds["galaxy"] = "galaxy"
-    return {kind: f"{__name__}.{module}:make_report" for kind, module in kinds.items()}
+    kinds = "terminal", "figures", "html", "json"
+    return {kind: f"{__name__}.{kind}:make_report" for kind in kinds}

@@ -1,27 +1,17 @@
-"""The pieces that a report is made of."""
+"""The pieces that a report is made of, and how their values are shown."""
 
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from astropy.table import Table
 
-from ..arrays import Array
-from ..backends.som import Grid
 from ..text import printable
 
 #: Larger confusion matrices do not fit a terminal or a page.
 MAX_TABULATED_CLASSES = 12
-
-
-@dataclass
-class Layer:
-    """One number for each cell of a map, or NaN. With ``classes`` it is an index into them."""
-
-    name: str
-    title: str
-    grid: Grid
-    values: Array
-    classes: tuple[str, ...] = ()
+#: Okabe and Ito's colours, which readers with colour blindness can tell apart.
+PALETTE = ("#D55E00", "#E69F00", "#009E73", "#0072B2", "#CC79A7", "#56B4E9", "#000000")
 
 
 @dataclass
@@ -33,6 +23,11 @@ class Section:
     rows: list[tuple[Any, ...]]
     bar: str | None = None
 
+    @property
+    def name(self) -> str:
+        """The title without what it says in brackets."""
+        return self.title.split(" (")[0].lower()
+
 
 @dataclass
 class Summary:
@@ -40,11 +35,14 @@ class Summary:
     notes: list[str] = field(default_factory=list)
     sections: list[Section] = field(default_factory=list)
     caution: str = ""
-    layers: list[Layer] = field(default_factory=list)
 
     def add(self, title: str, header: Any, rows: Any, bar: str | None = None) -> None:
         if rows := [tuple(row) for row in rows]:
             self.sections.append(Section(title, tuple(header), rows, bar))
+
+
+def as_section(title: str, table: Table) -> Section:
+    return Section(str(title), tuple(table.colnames), list(table.iterrows()))
 
 
 def show(value: Any) -> str:

@@ -10,12 +10,12 @@ from matplotlib.figure import Figure
 
 from ..errors import OptionError, WriteError
 from ..io import atomic_output, check_output
-from .classified import as_subject
-from .plots import LARGE, Panel, panels
+from .panel import Plot, Subject
+from .plots import plots_of
 
 FORMATS = (".png", ".pdf", ".svg")
 #: In inches: one column of a journal.
-PANEL_SIZE = (3.6, 3.0)
+PLOT_SIZE = (3.6, 3.0)
 # Users' labels are not TeX, and journals refuse Type 3 fonts.
 _STYLE: Any = {"font.size": 8, "pdf.fonttype": 42, "text.usetex": False}
 
@@ -23,8 +23,8 @@ _STYLE: Any = {"font.size": 8, "pdf.fonttype": 42, "text.usetex": False}
 def make_report(
     result: Any, output: Path | None, *, overwrite: bool, figure: str | None = None, **options: Any
 ) -> None:
-    """Draw every panel on one sheet or, if ``output`` is a folder, a PNG and a PDF of each."""
-    available = panels(as_subject(result, **options))
+    """Draw every figure on one sheet or, if ``output`` is a folder, a PNG and a PDF of each."""
+    available, large = plots_of(Subject.of(result, options))
     if not available:
         raise OptionError(
             "There is nothing to draw: this result has no rows, or is only a list. Use the "
@@ -42,8 +42,8 @@ def make_report(
     else:
         _make_folder(output)
         sheets = {
-            output / f"{name}{suffix}": {name: panel}
-            for name, panel in chosen.items()
+            output / f"{name}{suffix}": {name: plot}
+            for name, plot in chosen.items()
             for suffix in FORMATS[:2]
         }
     for path in sheets:
@@ -51,11 +51,11 @@ def make_report(
     for path, drawn in sheets.items():
         with atomic_output(path, overwrite=overwrite) as temporary:
             kind, seen = path.suffix[1:].lower(), getattr(result, "training_rows", 0)
-            draw(list(drawn.values()), temporary, kind, seen, fine=not LARGE.isdisjoint(drawn))
+            draw(list(drawn.values()), temporary, kind, seen, fine=not large.isdisjoint(drawn))
 
 
 def draw(
-    drawn: Sequence[Panel],
+    drawn: Sequence[Plot],
     target: Path | IO[bytes],
     kind: str,
     training_rows: int = 0,
@@ -65,10 +65,10 @@ def draw(
     columns = min(len(drawn), 2 if len(drawn) == 4 else 3)
     rows = math.ceil(len(drawn) / columns)
     with matplotlib.rc_context(_STYLE):
-        size = (PANEL_SIZE[0] * columns, PANEL_SIZE[1] * rows)
+        size = (PLOT_SIZE[0] * columns, PLOT_SIZE[1] * rows)
         sheet = Figure(figsize=size, layout="constrained")
-        for index, panel in enumerate(drawn, start=1):
-            panel(sheet.add_subplot(rows, columns, index))
+        for index, plot in enumerate(drawn, start=1):
+            plot(sheet.add_subplot(rows, columns, index))
         if training_rows:
             sheet.suptitle(f"Includes {training_rows:,} training rows", color="0.4")
         sheet.savefig(target, format=kind, dpi=450 if fine else 200)

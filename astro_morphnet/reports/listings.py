@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +10,8 @@ from astropy.table import Table
 
 from ..errors import OptionError
 from ..evaluation.fractions import PRIORS
-from .content import MAX_TABULATED_CLASSES, Summary, literal
-from .shading import PALETTE
+from .content import MAX_TABULATED_CLASSES, PALETTE, Summary, literal
+from .panel import Plot
 
 if TYPE_CHECKING:  # matplotlib is slow to import, and the terminal does without it
     from matplotlib.axes import Axes
@@ -79,7 +78,7 @@ def _prior_note(table: Table) -> str:
     return "; ".join(notes) or "prior not recorded"
 
 
-def listing_plots(table: Table) -> dict[str, Callable[[Axes], None]]:
+def listing_plots(table: Table) -> dict[str, Plot]:
     """Give the table's figure by name, if it has rows and the columns that the figure needs."""
     kind, names = _kind(table), set(table.colnames) if len(table) else set()
     if kind == "fractions" and names >= {"class", "low", "high"}:

@@ -1,7 +1,7 @@
-"""The panels of the figures, each drawn on one Axes."""
+"""The figures that suit a result, each drawn on one Axes."""
 
-import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,58 +15,53 @@ from ..flags import MEANINGS
 from ..model import Model
 from ..results.table import prefixes
 from ..schemes import STAGE_NAMES, STAGES
-from .classified import Classified, as_subject
-from .content import MAX_TABULATED_CLASSES, literal
+from .content import MAX_TABULATED_CLASSES, PALETTE, literal
 from .listings import listing_plots, plot_bars, plot_fractions, plot_reliability
-from .map_plots import map_panels
-from .mosaics import mosaic_panels
-from .shading import PALETTE
-from .spectra import spectrum_panels
+from .panel import Plot, Subject, from_panels
 from .summary import histories
 from .tally import Tally
-
-Panel = Callable[[Axes], None]
-
-#: Panels of many small pictures, which are drawn finely and shown large.
-LARGE = frozenset({"mosaic", "outliers", "mosaic_spectra", "outliers_spectra"})
 
 BLUE, ORANGE = PALETTE[3], PALETTE[0]
 _EDGES = np.arange(STAGES[0] - 0.5, STAGES[-1] + 1)
 
 
-def panels(result: Any) -> dict[str, Panel]:
-    """Give the panels that suit a result, by name."""
-    subject = as_subject(result)
-    found: dict[str, Panel] = {}
-    if isinstance(subject, Evaluation):
-        scored = subject.scored
-        if subject.scheme.has_t and scored.any():
-            t, labels = subject.prediction.t[scored], subject.labels[scored]
-            found["predicted"] = functools.partial(_predicted, subject, t, labels)
-            found["histogram"] = functools.partial(_histogram, t, labels)
-        found["confusion"] = functools.partial(_confusion, subject)
-        found["reliability"] = functools.partial(plot_reliability, subject.calibration)
-    elif isinstance(subject, Model) and subject.supervised:
-        found["prior"] = functools.partial(
-            _shares, subject.scheme.classes, subject.prior, "Training share"
-        )
-    elif isinstance(subject, Classified) and (typed := subject.typed):
+def plots_of(subject: Subject) -> tuple[dict[str, Plot], set[str]]:
+    """Give the figures by name, the panels' last, and the names of those that are large."""
+    plots, large = _own_plots(subject), set()
+    for figures, is_large in from_panels(subject, lambda p: ({**p.figures(subject)}, p.large)):
+        large |= figures.keys() - plots.keys() if is_large else set()
+        plots |= figures | plots  # the first of a name stays
+    return plots, large
+
+
+def _own_plots(subject: Subject) -> dict[str, Plot]:
+    result, table = subject.result, subject.table
+    found: dict[str, Plot] = {}
+    if isinstance(result, Evaluation):
+        if result.scheme.has_t and result.scored.any():
+            t, labels = result.prediction.t[result.scored], result.labels[result.scored]
+            found["predicted"] = partial(_predicted, result, t, labels)
+            found["histogram"] = partial(_histogram, t, labels)
+        found["confusion"] = partial(_confusion, result)
+        found["reliability"] = partial(plot_reliability, result.calibration)
+    elif isinstance(result, Model) and result.supervised:
+        prior = Table({"class": result.scheme.classes, "share": result.prior})
+        found["prior"] = partial(plot_bars, prior, "share", "Training share")
+    elif typed := subject.typed:
         if typed.has("t_type"):
             t = typed.numbers("t_type")
-            found["histogram"] = functools.partial(_histogram, t[np.isfinite(t)], None)
-        if (tally := Tally.of(typed.table, typed.prefix)).sums["best"].any():
-            found["classes"] = functools.partial(plot_fractions, tally.fractions(typed.classes))
-    elif isinstance(subject, Table) and (own := prefixes(subject, "feature_flags")):
-        sums = Tally.of(subject, own[-1], "feature_flags").sums
+            found["histogram"] = partial(_histogram, t[np.isfinite(t)], None)
+        if (tally := Tally.of(table, typed.prefix)).sums["best"].any():
+            found["classes"] = partial(plot_fractions, tally.fractions(typed.classes))
+    elif own := prefixes(table, "feature_flags"):
+        sums = Tally.of(table, own[-1], "feature_flags").sums
         names = ["none", *(flag.name for flag in MEANINGS)]
         flags = Table({"flag": names, "rows": [sums["clean"], *sums["flags"]]})
-        found["flags"] = functools.partial(plot_bars, flags[flags["rows"] > 0], "rows", "Rows")
-    elif isinstance(subject, Table):
-        found = listing_plots(subject)
-    if isinstance(subject, Evaluation | Model) and (courses := histories(subject)):
-        found["training"] = functools.partial(_training, courses)
-    for more in map_panels, spectrum_panels, mosaic_panels:
-        found |= more(subject)
+        found["flags"] = partial(plot_bars, flags[flags["rows"] > 0], "rows", "Rows")
+    elif not subject.results:
+        found = listing_plots(table)
+    if isinstance(result, Evaluation | Model) and (courses := histories(result)):
+        found["training"] = partial(_training, courses)
     return found
 
 
@@ -105,7 +100,8 @@ def _confusion(result: Evaluation, axes: Axes) -> None:
         for (row, column), count in np.ndenumerate(counts):
             colour = "white" if shares[row, column] > 0.55 else "black"
             axes.text(column, row, str(count), ha="center", va="center", color=colour, size="small")
-        _class_ticks(axes, classes)
+        crowded = len(classes) * max(map(len, classes)) > 30
+        axes.set_xticks(range(len(classes)), map(literal, classes), rotation=90 * crowded)
         axes.set_yticks(range(len(classes)), map(literal, classes))
     axes.set(xlabel="Predicted class", ylabel="Label")
 
@@ -121,14 +117,3 @@ def _training(courses: Sequence[dict[str, Any]], axes: Axes) -> None:
     if axes.lines:
         axes.legend(frameon=False)
     axes.set(xlabel="Epoch", ylabel="Loss", xscale="log")
-
-
-def _shares(classes: Sequence[str], values: Array, quantity: str, axes: Axes) -> None:
-    axes.bar(range(len(classes)), values, color=BLUE)
-    _class_ticks(axes, classes)
-    axes.set(xlabel="Class", ylabel=quantity)
-
-
-def _class_ticks(axes: Axes, classes: Sequence[str]) -> None:
-    crowded = len(classes) * max(map(len, classes)) > 30
-    axes.set_xticks(range(len(classes)), map(literal, classes), rotation=90 if crowded else 0)

@@ -5,18 +5,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from astropy.table import Table
 
 from ..evaluation import Evaluation
 from ..evaluation.fractions import PRIORS
 from ..flags import MEANINGS
 from ..model import Model
-from ..results.table import prefixes
+from ..results.table import ResultColumns, prefixes
 from ..schemes import STAGE_NAMES
-from .classified import Classified, as_subject
-from .content import MAX_TABULATED_CLASSES, Summary, show
+from .content import MAX_TABULATED_CLASSES, Section, Summary, as_section, show
 from .listings import listing_summary
-from .structure import add_structure
+from .panel import Subject, from_panels
 from .tally import Tally
 
 #: A longer list is cut short.
@@ -34,22 +32,39 @@ _METRICS = {
 }
 
 
-def summarise(result: Any) -> Summary:
-    subject = as_subject(result)
-    if isinstance(subject, Evaluation):
-        return _evaluation(subject)
-    if isinstance(subject, Table):
-        if found := prefixes(subject, "feature_flags"):
-            return _extracted(Tally.of(subject, found[-1], "feature_flags"))
-        return listing_summary(subject)
-    if isinstance(subject, Model):
-        return _model(subject)
-    return classified_summary(subject, Tally.of(subject.table, subject.prefix))
+def summarise(subject: Subject, tally: Tally | None = None) -> Summary:
+    """Say what there is to say. With a ``tally`` of its rows, a table need hold none of them."""
+    result, table = subject.result, subject.table
+    if isinstance(result, Evaluation):
+        summary = _evaluation(result)
+    elif isinstance(result, Model):
+        summary = _model(result)
+    elif results := subject.results:
+        summary = _classified(subject, results, tally or Tally.of(table, results.prefix))
+    elif found := prefixes(table, "feature_flags"):
+        summary = _extracted(Tally.of(table, found[-1], "feature_flags"))
+    else:
+        summary = listing_summary(table)
+    sections = panel_sections(subject)
+    if tally is None:
+        summary.sections += [section for section in sections if section.rows]
+        for notes in from_panels(subject, lambda panel: list(panel.notes(subject))):
+            summary.notes += notes
+    elif sections:
+        titles = ", ".join(section.name for section in sections)
+        summary.notes.append(f"For {titles}, report on the output file.")
+    return summary
 
 
-def classified_summary(subject: Classified, tally: Tally) -> Summary:
-    """Describe a classified table, taking every count from the tally."""
-    record, sums = subject.record, tally.sums
+def panel_sections(subject: Subject) -> list[Section]:
+    found = from_panels(
+        subject, lambda panel: [as_section(*each) for each in panel.tables(subject).items()]
+    )
+    return [section for sections in found for section in sections]
+
+
+def _classified(subject: Subject, results: ResultColumns, tally: Tally) -> Summary:
+    record, sums = results.record, tally.sums
     done, how = (sums["best"].sum(), "typed") if subject.typed else (sums["measured"], "measured")
     summary = Summary(f"{done:,} of {sums['rows']:,} rows {how}")
     if record:
@@ -68,7 +83,6 @@ def classified_summary(subject: Classified, tally: Tally) -> Summary:
         title = f"Class fractions ({PRIORS['model']}; 95% interval)"
         summary.add(title, fractions.colnames, fractions.iterrows())
     _add_fit(summary, subject.fit)
-    add_structure(summary, subject)
     _add_flags(summary, tally)
     summary.add("Inputs", ("input", "from columns"), _inputs(record.get("inputs", {})))
     if record.get("absent"):
@@ -144,7 +158,6 @@ def _model(model: Model) -> Summary:
     for title, scores in card.get("scores", {}).items():
         summary.add(f"Scores: {title}", ("measure", "value"), scores.items())
     summary.add("Prior", ("class", "share"), zip(model.scheme.classes, model.prior, strict=True))
-    add_structure(summary, model)
     limits = [
         (f"{name} {list(shape)}" if shape else name, *model.domain.limits.get(name, [np.nan] * 4))
         for name, shape in zip(model.features, model.scaler.shapes, strict=True)

@@ -1,7 +1,7 @@
 """What a report counts in a table's results. Tallies add up, so a table can come in chunks."""
 
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from astropy.table import Table
@@ -10,7 +10,7 @@ from ..arrays import Array
 from ..evaluation.fractions import with_interval
 from ..flags import MEANINGS, UNUSABLE
 from ..results.prediction import most_probable
-from ..results.table import TypedTable
+from ..results.table import ResultColumns, TypedTable
 from ..schemes import STAGE_NAMES
 from ..schemes.stages import stage_index
 
@@ -31,7 +31,7 @@ class Tally:
     @classmethod
     def of(cls, table: Table, prefix: str, flags: str = "morph_flags") -> Self:
         """Count the results that have this prefix, or only the flags of another column."""
-        values = np.asarray(table[prefix + flags], np.int32)
+        values = np.asarray(ResultColumns(table, prefix).column(flags), np.int32)
         raised = values[values != 0]
         sums = {
             "rows": np.array(len(values)),
@@ -45,12 +45,6 @@ class Tally:
 
     def add(self, other: "Tally") -> None:
         self.sums = {name: self.sums.get(name, 0) + more for name, more in other.sums.items()}
-
-    def summary(self, header: Table, prefix: str) -> Any:
-        from .classified import Classified
-        from .summary import classified_summary
-
-        return classified_summary(Classified(header, prefix=prefix), self)
 
     def median_error(self) -> float:
         running = self.sums["errors"].cumsum()

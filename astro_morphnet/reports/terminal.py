@@ -9,36 +9,34 @@ from rich.table import Table
 from rich.text import Text
 
 from ..io import atomic_output
-from .classified import Classified, as_subject
-from .content import Section, Summary, is_number, show
-from .shading import shade
-from .summary import classified_summary, summarise
+from .content import Section, is_number, show
+from .panel import Subject, from_panels
+from .summary import summarise
 from .tally import Tally
 
 BAR_WIDTH = 40
 
 
 def make_report(result: Any, output: Path | None, *, overwrite: bool, **options: Any) -> None:
-    summary = summarise(as_subject(result, **options))
+    subject = Subject.of(result, options)
     if output is None:
-        print_summary(summary, Console())
+        _print(subject, Console())
         return
     with (
         atomic_output(output, overwrite=overwrite) as path,
         path.open("w", encoding="utf-8") as file,
     ):
-        print_summary(summary, Console(file=file, width=80, color_system=None))
+        _print(subject, Console(file=file, width=80, color_system=None))
 
 
 def print_tally(tally: Tally, header: Any, prefix: str) -> None:
     """Print the report on a table that was streamed; ``header`` is that table without rows."""
-    summary = classified_summary(Classified(header, prefix=prefix), tally)
-    if {prefix + name for name in ("som_x", "cluster", "outlier_score")} & set(header.colnames):
-        summary.notes.append("For maps, clusters and outliers, report on the output file.")
-    print_summary(summary, Console())
+    _print(Subject(header, prefix=prefix), Console(), tally)
 
 
-def print_summary(summary: Summary, console: Console) -> None:
+def _print(subject: Subject, console: Console, tally: Tally | None = None) -> None:
+    summary = summarise(subject, tally)
+
     # Everything goes through Text, so that nothing in a user's names is read as markup.
     def text(value: Any, style: str = "") -> Text:
         return Text(show(value).encode(console.encoding, "replace").decode(console.encoding), style)
@@ -71,9 +69,9 @@ def print_summary(summary: Summary, console: Console) -> None:
         if section.title:
             console.print(text(section.title, "bold"))
         console.print(table(section))
-    for layer in summary.layers:
-        lines, key = shade(layer, console.width)
-        console.line()
-        console.print(text(layer.title, "bold"), text(key))
-        for line in lines:
-            console.print(Text.assemble(*line), no_wrap=True)
+    for sketches in from_panels(subject, lambda panel: {**panel.sketches(subject, console.width)}):
+        for title, lines in sketches.items():
+            console.line()
+            console.print(text(title, "bold"))
+            for line in lines:
+                console.print(Text.assemble(*(text(*piece) for piece in line)), no_wrap=True)

@@ -1,7 +1,6 @@
 """The mix of types in a typed table."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 from astropy.table import Table
@@ -11,7 +10,7 @@ from ..arrays import Array
 from ..errors import OptionError
 from ..evaluation.fractions import PRIORS, PriorShift, summed_fractions
 from ..evaluation.grouping import Groups, group_rows
-from ..io import as_table
+from ..io import Data, as_table
 from ..results.table import TypedTable
 from ..schemes import CLASSES
 from ..tables import as_names, column_name, fold_name, unmask
@@ -20,7 +19,7 @@ Classes = str | Mapping[str, Iterable[str]]
 
 
 def type_fractions(
-    typed: Any,
+    typed: Data,
     *,
     by: str | None = None,
     bins: int | ArrayLike | None = None,

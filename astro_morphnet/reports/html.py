@@ -3,16 +3,19 @@
 import base64
 import html
 import io
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from PIL import Image
+
+from ..arrays import Array
 from ..errors import OptionError
 from ..io import atomic_output
-from .classified import as_subject
 from .content import Section, is_number, show
 from .figures import draw
-from .gallery import gallery_html
-from .plots import LARGE, Panel, panels
+from .panel import Plot, Subject, from_panels
+from .plots import plots_of
 from .summary import summarise
 
 _STYLE = """
@@ -22,15 +25,16 @@ table { border-collapse: collapse } th, td { padding: .15em .8em; text-align: le
 th { border-bottom: 1px solid #888 } tr:nth-child(even) { background: #f3f5f7 }
 .number { text-align: right; font-variant-numeric: tabular-nums }
 .caution { background: #fff3cd; padding: .6em } img { width: 29em; max-width: 100% }
-.large { width: 58em }
+.large { width: 58em } figure img { width: auto }
+figure { display: inline-block; margin: 2px; font-size: 11px; text-align: center }
 """
 
 
 def make_report(result: Any, output: Path | None, *, overwrite: bool, **options: Any) -> None:
     if output is None:
         raise OptionError("An HTML report needs an output file, such as report.html.")
-    subject = as_subject(result, **options)
-    summary, drawn = summarise(subject), panels(subject)
+    subject = Subject.of(result, options)
+    summary, (plots, large) = summarise(subject), plots_of(subject)
     parts = [
         '<!doctype html><html lang="en"><meta charset="utf-8">',
         '<meta name="viewport" content="width=device-width">',
@@ -40,13 +44,14 @@ def make_report(result: Any, output: Path | None, *, overwrite: bool, **options:
         _tag("p", summary.caution, "caution") if summary.caution else "",
         *(_tag("p", note) for note in summary.notes),
         *map(_table, summary.sections),
-        "<h2>Figures</h2>" if drawn else "",
-        *(_image(name, panel) for name, panel in drawn.items()),
-        gallery_html(result),
-        "</html>",
+        "<h2>Figures</h2>" if plots else "",
+        *(_figure(name, plot, name in large) for name, plot in plots.items()),
     ]
+    for galleries in from_panels(subject, lambda panel: {**panel.pictures(subject)}):
+        for title, pictures in galleries.items():
+            parts += [_tag("h2", title), *(_picture(*each) for each in pictures)]
     with atomic_output(output, overwrite=overwrite) as path:
-        path.write_text("\n".join(parts), encoding="utf-8")
+        path.write_text("\n".join([*parts, "</html>"]), encoding="utf-8")
 
 
 def _tag(name: str, value: Any, style: str = "") -> str:
@@ -65,9 +70,18 @@ def _table(section: Section) -> str:
     return "\n".join([_tag("h2", section.title), "<table>", *lines, "</table>"])
 
 
-def _image(name: str, panel: Panel) -> str:
-    png = io.BytesIO()
-    draw([panel], png, "png", fine=name in LARGE)
-    encoded = base64.b64encode(png.getvalue()).decode()
-    style = ' class="large"' if name in LARGE else ""
-    return f'<img alt="{name}"{style} src="data:image/png;base64,{encoded}">'
+def _figure(name: str, plot: Plot, large: bool) -> str:
+    draw([plot], png := io.BytesIO(), "png", fine=large)
+    return _image(name, "png", png, ' class="large"' if large else "")
+
+
+def _picture(pixels: Array, caption: Sequence[str]) -> str:
+    Image.fromarray(pixels).save(jpeg := io.BytesIO(), "jpeg", quality=85)
+    lines = "<br>".join(html.escape(show(line)) for line in caption)
+    image = _image(", ".join(caption), "jpeg", jpeg)
+    return f"<figure>{image}<figcaption>{lines}</figcaption></figure>"
+
+
+def _image(name: str, kind: str, file: io.BytesIO, style: str = "") -> str:
+    source = f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+    return f'<img alt="{html.escape(show(name))}"{style} src="{source}">'

@@ -13,14 +13,12 @@ from ..evaluation import Evaluation
 from ..io import atomic_output
 from ..model import Model
 from ..version import __version__
-from .classified import Classified, as_subject
-from .content import Summary
-from .maps import planes
-from .summary import summarise
+from .panel import Subject, from_panels
+from .summary import panel_sections, summarise
 
 
 def make_report(result: Any, output: Path | None, *, overwrite: bool, **options: Any) -> None:
-    content = _content(as_subject(result, **options))
+    content = _content(Subject.of(result, options))
     text = json.dumps(_plain(content), indent=1, allow_nan=False) + "\n"
     if output is None:
         sys.stdout.write(text)
@@ -29,10 +27,15 @@ def make_report(result: Any, output: Path | None, *, overwrite: bool, **options:
         path.write_text(text)
 
 
-def _content(result: Any) -> dict[str, Any]:
-    summary = summarise(result)
+def _content(subject: Subject) -> dict[str, Any]:
+    result, summary = subject.result, summarise(subject)
     content = {"version": __version__, "title": summary.title, "notes": summary.notes}
-    content |= _maps(summary, result)
+    # The other results are given in full below, so only their panels' tables are needed.
+    for section in summary.sections if subject.results else panel_sections(subject):
+        rows = [dict(zip(section.header, row, strict=True)) for row in section.rows]
+        content[section.name.replace(" ", "_")] = rows
+    for more in from_panels(subject, lambda panel: {**panel.data(subject)}):
+        content = {**content, **more}
     if isinstance(result, Evaluation):
         names = ("metrics", "intervals", "training_rows", "unlabelled", "confusion", "per_class")
         details = {name: getattr(result, name) for name in (*names, "calibration")}
@@ -41,27 +44,9 @@ def _content(result: Any) -> dict[str, Any]:
         prior = dict(zip(result.scheme.classes, result.prior, strict=True))
         shape = {"features": result.features, "limits": result.domain.limits, "prior": prior}
         return content | {"backend": result.backend_name} | shape | result.card
-    if not isinstance(result, Classified):
+    if not subject.results:
         return content | {"rows": result}
-    sections = {
-        section.title.split(" (")[0].lower().replace(" ", "_"): [
-            dict(zip(section.header, row, strict=True)) for row in section.rows
-        ]
-        for section in summary.sections
-    }
-    return content | sections | ({"fit": result.fit} if result.fit else {})
-
-
-def _maps(summary: Summary, result: Any) -> dict[str, Any]:
-    """Each view of a map as rows of cells; a class is given by name."""
-    found: dict[str, Any] = {}
-    for group, layers in ("maps", summary.layers), ("planes", planes(result)):
-        for layer in layers:
-            values = layer.values
-            if layer.classes and layer.name != "clusters":
-                values = np.array([*layer.classes, None])[np.nan_to_num(values, nan=-1).astype(int)]
-            found.setdefault(group, {})[layer.name] = values.reshape(layer.grid.shape)
-    return found
+    return content | ({"fit": subject.fit} if subject.fit else {})
 
 
 def _plain(value: Any) -> Any:

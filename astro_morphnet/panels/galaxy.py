@@ -23,10 +23,10 @@ from ..flags import Flag
 from ..io import atomic_output, check_output
 from ..io.images import BadImage, Stamp
 from ..plugin import Columns
+from ..reports.figures import FORMATS, draw
+from ..reports.panel import Plot
 from ..results.record import recorded_reading
 from ..results.table import TypedTable
-from .figures import FORMATS, draw
-from .plots import Panel
 
 _LISTED = (
     *("petro_radius", "r50", "r90", "concentration", "asymmetry", "smoothness", "gini", "m20"),
@@ -63,12 +63,12 @@ def make_report(
     (stamp,), _, notes = source.measure(lambda stamp: stamp)
     if stamp is None:
         raise ReadError(notes[0])
-    panels = _measuring_panels(stamp) + ([partial(_probabilities, typed)] if typed else [])
+    plots = _measuring_plots(stamp) + ([partial(_probabilities, typed)] if typed else [])
     with atomic_output(output, overwrite=overwrite) as temporary:
-        draw(panels, temporary, output.suffix[1:].lower())
+        draw(plots, temporary, output.suffix[1:].lower())
 
 
-def _measuring_panels(stamp: Stamp) -> list[Panel]:
+def _measuring_plots(stamp: Stamp) -> list[Plot]:
     picture = partial(_picture, stamp)
     try:
         galaxy, values, flags = assess(stamp, detailed=True)
@@ -79,7 +79,7 @@ def _measuring_panels(stamp: Stamp) -> list[Panel]:
         for name in _LISTED
     ]
     lines += ["", "Radii are in pixels.", *(str(flag.name) for flag in Flag if flag in flags)]
-    drawn = [partial(panel, galaxy) for panel in (_apertures, _profile, _ratio)]
+    drawn = [partial(plot, galaxy) for plot in (_apertures, _profile, _ratio)]
     return [
         picture,
         *drawn,

@@ -43,6 +43,22 @@ def test_real_relations_are_not_exaggerated(shared_data, by):
     assert np.all((early["low"] < experts) & (experts < early["high"]))
 
 
+def test_a_users_own_classes_out_of_fold(reference):
+    table = reference.copy()
+    table["kind"] = np.take(["bulge", "mixed", "disc"], np.digitize(table["T"], [0.5, 3.5]))
+    how = {"scheme": "unordered", "features": "catalogue", "backend": "linear", "folds": "fold"}
+    typed = morphnet.cross_validate(table, "kind", **how).predictions
+    colour = table["modelMag_u"] - table["modelMag_r"]
+    typed["quartile"] = np.argsort(np.argsort(colour)) * 4 // len(table)
+    found = morphnet.type_fractions(typed, by="quartile")
+    experts = [
+        np.mean(table["kind"][typed["quartile"] == quartile] == name)
+        for quartile, name in found.iterrows("quartile", "class")
+    ]
+    assert np.abs(found["fraction"] - experts).mean() < 0.05
+    assert np.mean((found["low"] <= experts) & (experts <= found["high"])) > 0.9
+
+
 def test_the_default_is_the_plain_sum_for_rows_chosen_by_colour(galaxies):
     red = morphnet.classify(galaxies[galaxies["modelMag_u"] - galaxies["modelMag_r"] > 2.4])
     found = morphnet.type_fractions(red)

@@ -12,6 +12,8 @@ from astro_morphnet import cluster_types
 from astro_morphnet.panels.mosaics import most_typical
 from astro_morphnet.reports.panel import Subject
 from astro_morphnet.reports.plots import plots_of
+from astro_morphnet.reports.tally import Tally
+from astro_morphnet.reports.terminal import print_tally
 
 LARGE = {"mosaic", "outliers", "mosaic_spectra", "outliers_spectra"}
 
@@ -113,6 +115,27 @@ def test_a_csv_file_and_a_column_of_galaxy_clusters(som, galaxies, printed, tmp_
     assert "Hits" in printed(tmp_path / "placed.csv")
     galaxies["cluster"] = 1656
     assert "Clusters" not in printed(morphnet.classify(galaxies))
+
+
+@pytest.mark.filterwarnings("ignore:The table's MNRECORD")
+@pytest.mark.parametrize("value", ["x", None, [1], {"shape": "ab"}, {"shape": [10**9, 2]}])
+def test_an_edited_record_gives_no_traceback(galaxies, printed, value):
+    model = morphnet.train(galaxies, "T_simulated", backend="som", shape=(3, 4))
+    placed = morphnet.classify(galaxies, model)
+    record = json.loads(placed.meta["MNRECORD"])[""]
+    for key in record:
+        placed.meta["MNRECORD"] = json.dumps({"": record | {key: value}})
+        assert "Hits" in printed(placed)
+
+
+def test_a_streamed_report_says_what_it_left_out(som, galaxies, capsys):
+    placed, tally = morphnet.classify(galaxies, som), Tally()
+    for chunk in placed[:100], placed[100:]:
+        tally.add(Tally.of(chunk, ""))
+    print_tally(tally, placed[:0], "")
+    text = capsys.readouterr().out
+    assert "600 of 600 rows measured" in text
+    assert "For clusters, strongest outliers, report on the output file" in text
 
 
 def test_the_wrong_model_is_refused(som, galaxies):

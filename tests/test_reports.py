@@ -1,12 +1,17 @@
+import ast
 import json
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
+from astropy.table import Table
 from matplotlib.figure import Figure
 
 import astro_morphnet as morphnet
-from astro_morphnet.reports.panel import Subject
+from astro_morphnet.plugin import Panel, Subject, registry
 from astro_morphnet.reports.plots import plots_of
 
 HOSTILE = ["[bold]a[/x]", "<script>b", "$\\bad{$\x1b[2J"]
@@ -109,6 +114,74 @@ def test_every_verbs_table_has_a_figure(result, galaxies, tmp_path):
     assert ends.tolist() == [[row["importance_low"], row["importance_high"]] for row in importance]
     with pytest.raises(morphnet.OptionError, match="nothing to draw"):
         morphnet.report(morphnet.plugins(), "figures", tmp_path / "none.png")
+
+
+class Doubtful(Panel):
+    def applies(self, subject):
+        return subject.gave("t_type_err")
+
+    def notes(self, subject):
+        return [f"Largest error: {np.nanmax(subject.numbers('t_type_err')):.2f}"]
+
+    def tables(self, subject):
+        rows = np.argsort(-subject.numbers("t_type_err"))[:1]
+        return {"Most doubtful": Table({"row": rows, "why": [HOSTILE[1]] * len(rows)})}
+
+    def figures(self, subject):
+        return {'doubt"s': lambda axes: axes.hist(subject.numbers("t_type_err"))}
+
+
+class Broken(Panel):
+    def tables(self, subject):
+        raise KeyError("oops")
+
+
+@pytest.fixture
+def offer(monkeypatch):
+    def offer(name, panel):
+        entry = registry.Entry("panel", name, "a-package", panel)
+        monkeypatch.setitem(registry.entries(), ("panel", name), entry)
+
+    return offer
+
+
+def test_a_plugins_panel_joins_every_report(offer, galaxies, result, capsys, tmp_path):
+    offer("doubtful", Doubtful())
+    typed = morphnet.classify(galaxies, prefix="nn_")
+    row, error = typed["nn_t_type_err"].argmax(), typed["nn_t_type_err"].max()
+    text = printed(capsys, typed)
+    assert f"Largest error: {error:.2f}" in text
+    assert re.search(rf"Most doubtful\n.*\n.*\n *{row} +<script>b", text)
+    assert json.loads(printed(capsys, typed, "json"))["most_doubtful"][0]["row"] == row
+    morphnet.report(typed, "html", tmp_path / "r.html")
+    page = (tmp_path / "r.html").read_text()
+    assert "<h2>Most doubtful" in page
+    assert 'alt="doubt&quot;s"' in page
+    assert "<script" not in page
+    assert "doubtful" not in printed(capsys, result)
+
+
+def test_a_broken_panel_is_left_out(offer, galaxies, capsys):
+    offer("broken", Broken())
+    with pytest.warns(morphnet.MorphnetWarning, match="'broken' failed.*oops"):
+        assert "600 of 600 rows typed" in printed(capsys, morphnet.classify(galaxies))
+
+
+def test_reports_import_no_particular_plugin():
+    for path in (Path(morphnet.__file__).parent / "reports").glob("*.py"):
+        nodes = ast.walk(ast.parse(path.read_text()))
+        imported = {str(n.module).split(".")[0] for n in nodes if isinstance(n, ast.ImportFrom)}
+        assert not imported & {"backends", "features", "fetchers", "panels"}, path
+
+
+def test_the_terminal_report_needs_no_heavy_library():
+    script = (
+        "import sys, astro_morphnet as m\n"
+        "m.report(m.classify(m.read(sys.argv[1])))\n"
+        "assert not {'matplotlib.figure', 'matplotlib.axes', 'keras'} & set(sys.modules)"
+    )
+    example = Path(__file__).parents[1] / "examples" / "simulated_galaxies.csv"
+    subprocess.run([sys.executable, "-c", script, example], check=True, capture_output=True)
 
 
 def test_scores_on_training_rows_carry_a_caution(galaxies, capsys):

@@ -169,6 +169,15 @@ def test_reports_gather_the_panels_of_pca_and_the_gallery(tmp_path, printed):
     assert "<h2>Gallery" in (tmp_path / "r.html").read_text()
 
 
+def test_figures_of_the_spectrum_model(trained):
+    table = galaxy_pictures_and_spectra(5)
+    found = figures(morphnet.load_model("spectrum")) | figures(morphnet.classify(table, "spectrum"))
+    for name in "eigenspectra", "spectrum", "pc_plane":
+        found[name](axes := Figure().subplots())
+        assert axes.has_data()
+    assert set(figures(trained)) == {"prior", "training"}
+
+
 def test_mosaics_show_the_nearest_row_of_each_cell(tmp_path):
     table = galaxy_pictures_and_spectra()
     table["image"][0] = table["spectrum"][1] = np.nan

@@ -29,7 +29,8 @@ def make_report(result: Any, output: Path | None, *, overwrite: bool, **options:
 
 def _content(subject: Subject) -> dict[str, Any]:
     result, summary = subject.result, summarise(subject)
-    content = {"version": __version__, "title": summary.title, "notes": summary.notes}
+    content: dict[str, Any] = {"version": __version__}
+    content |= {"title": summary.title, "notes": summary.notes}
     # The other results are given in full below, so only their panels' tables are needed.
     for section in summary.sections if subject.results else panel_sections(subject):
         rows = [dict(zip(section.header, row, strict=True)) for row in section.rows]

@@ -27,7 +27,7 @@ _EDGES = np.arange(STAGES[0] - 0.5, STAGES[-1] + 1)
 
 def plots_of(subject: Subject) -> tuple[dict[str, Plot], set[str]]:
     """Give the figures by name, the panels' last, and the names of those that are large."""
-    plots, large = _own_plots(subject), set()
+    plots, large = _own_plots(subject), set[str]()
     for figures, is_large in from_panels(subject, lambda p: ({**p.figures(subject)}, p.large)):
         large |= figures.keys() - plots.keys() if is_large else set()
         plots |= figures | plots  # the first of a name stays

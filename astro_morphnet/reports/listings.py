@@ -61,6 +61,8 @@ def listing_summary(table: Table) -> Summary:
     elif kind == "fractions":
         summary.notes.append(_prior_note(table))
         names = names[1:] if f"{names[0]}_min" in names else names  # a bin's edges say enough
+        if "prior" in names and len(set(table["prior"].tolist())) == 1:  # and so does the note
+            names = [name for name in names if name != "prior"]
     names = [name for name in names if name in table.columns]
     summary.add("", names, table.iterrows(*names))
     return summary

@@ -150,8 +150,8 @@ def galaxy_pictures_and_spectra(rows=60):
     """Blobs that flatten as their spectra redden."""
     rng, (y, x) = np.random.default_rng(0), np.mgrid[-24:24, -24:24]
     stage, wavelength = rng.uniform(0.3, 1, rows), np.linspace(3600, 7600, 900)
-    images = 100 * np.exp(-np.hypot(x, y / stage[:, None, None]) / 5)
-    table = Table({"image": rng.normal(images, 0.3), "redshift": np.full(rows, 0.02)})
+    images = 1000 * np.exp(-np.hypot(x, y / stage[:, None, None]) / 5)
+    table = Table({"image": rng.normal(images, 3), "redshift": np.full(rows, 0.02)})
     table["spectrum"] = rng.normal((wavelength / 5500) ** (3 * stage[:, None] - 2), 0.01)
     table["wavelength"] = np.tile(wavelength, (rows, 1))
     return table

@@ -3,6 +3,7 @@ import json
 import re
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ from astropy.table import Table
 from matplotlib.figure import Figure
 
 import astro_morphnet as morphnet
-from astro_morphnet.plugin import Panel, Subject, registry
+from astro_morphnet.plugin import Panel, Subject, hookimpl, registry
 from astro_morphnet.reports.plots import plots_of
 
 HOSTILE = ["[bold]a[/x]", "<script>b", "$\\bad{$\x1b[2J"]
@@ -137,12 +138,25 @@ class Broken(Panel):
 
 
 @pytest.fixture
-def offer(monkeypatch):
-    def offer(name, panel):
-        entry = registry.Entry("panel", name, "a-package", panel)
-        monkeypatch.setitem(registry.entries(), ("panel", name), entry)
+def offer(monkeypatch, tmp_path):
+    """Install a package that offers one panel."""
 
-    return offer
+    def offer(name, panel):
+        @hookimpl
+        def morphnet_panels():
+            return {name: panel}
+
+        module = types.ModuleType("a_package")
+        module.morphnet_panels = morphnet_panels
+        monkeypatch.setitem(sys.modules, "a_package", module)
+        (info := tmp_path / "a_package-1.dist-info").mkdir()
+        (info / "METADATA").write_text("Name: a-package\nVersion: 1\n")
+        (info / "entry_points.txt").write_text("[astro_morphnet]\nmine = a_package\n")
+        monkeypatch.syspath_prepend(tmp_path)
+        registry.entries.cache_clear()
+
+    yield offer
+    registry.entries.cache_clear()
 
 
 def test_a_plugins_panel_joins_every_report(offer, galaxies, result, capsys, tmp_path):

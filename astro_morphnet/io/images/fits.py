@@ -1,8 +1,10 @@
 """The images in a FITS file."""
 
+import bisect
 import functools
 import itertools
 import math
+import os
 import re
 from collections.abc import Iterator, Sequence
 from io import BufferedReader, BytesIO
@@ -27,10 +29,11 @@ Hdu = int | str | None
 #: The planes of each image in a file, by its HDU's position.
 Chips = dict[int, list[Plane]]
 
-#: A gzip or bzip2 file cannot be memory-mapped, so it is unpacked whole, up to this size.
-_MAX_UNPACKED = 2**30
-_MAX_PLANES = 10_000
-_BLOCK, _MAX_HEADER_BLOCKS = 2880, 2000
+#: A packed file cannot be memory-mapped, so it is unpacked whole: to the first of these sizes
+#: always, and to the second if that is at most `_MAX_RATIO` times its own.
+_FREELY_UNPACKED, _MAX_UNPACKED, _MAX_RATIO = 2**28, 2**30, 50
+_MAX_HDUS, _MAX_PLANES = 2000, 10_000
+_BLOCK, _MAX_HEADER_BLOCKS = 2880, 10_000
 _NOT_SCIENCE = "|".join(KINDS.values()) + (
     "|ctx|con|exp|expmap|nexp|sky|bkg|background|model|residual|area|samp|time|d2imarr|wcsdvarr"
 )
@@ -39,17 +42,21 @@ _NOT_SCIENCE = "|".join(KINDS.values()) + (
 def headers(file: IO[bytes], copy: IO[bytes] | None = None) -> Iterator[fits.Header]:
     """Give each header before passing over its data. All that is read is written to ``copy``."""
     file.seek(0)
+    limit = np.clip(_MAX_RATIO * os.fstat(file.fileno()).st_size, _FREELY_UNPACKED, _MAX_UNPACKED)
+    count = header_blocks = 0
     while (blocks := [file.read(_BLOCK)])[0].startswith((b"SIMPLE", b"XTENSION")):
         while b"END     " not in (blocks[-1][at : at + 8] for at in range(0, _BLOCK, 80)):
-            if len(blocks[-1]) < _BLOCK or len(blocks) > _MAX_HEADER_BLOCKS:
+            if len(blocks[-1]) < _BLOCK or header_blocks + len(blocks) > _MAX_HEADER_BLOCKS:
                 raise ValueError("it is cut short or damaged. Fetch it again")
             blocks.append(file.read(_BLOCK))
+        _check_count(count := count + 1)
+        header_blocks += len(blocks)
         with ignoring(AstropyWarning):
             header = fits.Header.fromstring(b"".join(blocks))
             size = max(header.data_size_padded, 0)
         yield header
-        if file.tell() + size > _MAX_UNPACKED and not isinstance(file, BufferedReader):
-            raise BadImage(Flag.OVERSIZED, "it unpacks to over 1 GiB. Unpack it first")
+        if file.tell() + size > limit and not isinstance(file, BufferedReader):
+            raise BadImage(Flag.OVERSIZED, f"it unpacks to over {limit >> 20} MiB. Unpack it first")
         if copy is None:
             file.seek(size, 1)
         else:
@@ -67,6 +74,11 @@ def unpack(file: IO[bytes], whole: bool) -> BytesIO:
     return content
 
 
+def _check_count(hdus: int) -> None:
+    if hdus > _MAX_HDUS:
+        raise BadImage(Flag.OVERSIZED, f"it has over {_MAX_HDUS:,} HDUs. Split it")
+
+
 def header_kind(header: fits.Header) -> str:
     """Give the kind of map that a header calls its image, or ""."""
     # CCDData and ESO's files name any error alike, and state its kind in another card.
@@ -79,6 +91,7 @@ def fits_chips(hdus: Sequence[Any], choice: Hdu, kind: str = "") -> Chips:
 
     Images that each name another filter are the bands of one chip.
     """
+    _check_count(len(hdus := list(itertools.islice(hdus, _MAX_HDUS + 1))))
     images = {at: hdu for at, hdu in enumerate(hdus) if _is_image(hdu)}
     if not images:
         raise ValueError("it holds no image")
@@ -86,24 +99,24 @@ def fits_chips(hdus: Sequence[Any], choice: Hdu, kind: str = "") -> Chips:
     labelled = [at for at in science if _is_named(images[at], "sci|science|image")]
     bands = {_band(images[at].header) for at in science} - {""}
     wanted = [at for at, hdu in images.items() if kind and header_kind(hdu.header) == kind]
+    maps, primary = _maps_by_image(images, science), hdus[0].header
     if choice is not None:
         wanted = [at for at, hdu in images.items() if str(choice).upper() in (str(at), hdu.name)]
         if not wanted:
             found = ", ".join(f"{at} ({hdu.name or 'unnamed'})" for at, hdu in images.items())
             raise ValueError(f"it has no image in HDU {choice!r}. Its images: {found}")
     elif not wanted and len(bands) == len(science) > 1:
-        return {science[0]: [p for at in science for p in _with_maps(hdus, images, at, science)]}
+        return {
+            science[0]: [p for at in science for p in _with_maps(images[at], maps[at], primary)]
+        }
     chosen = wanted or labelled or science or list(images)[:1]
-    return {at: _with_maps(hdus, images, at, science) for at in chosen}
+    return {at: _with_maps(images[at], maps[at], primary) for at in chosen}
 
 
-def _with_maps(
-    hdus: Sequence[Any], images: dict[int, Any], at: int, science: list[int]
-) -> list[Plane]:
-    """Give an HDU's planes, each with the masks, errors and PSF that belong to it."""
-    hdu, primary = images[at], hdus[0].header
+def _with_maps(hdu: Any, others: list[Any], primary: fits.Header) -> list[Plane]:
+    """Give an HDU's planes, each with its masks, errors and PSF among the other HDUs."""
     planes = _planes(hdu, primary)
-    for other in _maps_of(images, at, science) if at in science else []:
+    for other in others:
         if (kind := header_kind(other.header)) in ("", "segmentation"):
             continue
         maps = _planes(other, None if kind == "psf" else primary)
@@ -116,15 +129,20 @@ def _with_maps(
     return planes
 
 
-def _maps_of(images: dict[int, Any], at: int, science: list[int]) -> list[Any]:
-    """Pair maps with a science image by band, or by version, or else by following it."""
-    others = {index: hdu for index, hdu in images.items() if index not in science}
-    for key in (lambda hdu: _band(hdu.header), lambda hdu: hdu.header.get("EXTVER")):
-        keys = {key(images[index]) for index in science}
-        if len(keys) == len(science) and all(keys) and keys >= set(map(key, others.values())):
-            return [hdu for hdu in others.values() if key(hdu) == key(images[at])]
-    end = min((index for index in science if index > at), default=math.inf)
-    return [hdu for index, hdu in others.items() if at < index < end or len(science) == 1]
+def _maps_by_image(images: dict[int, Any], science: list[int]) -> dict[int, list[Any]]:
+    """Pair each map with a science image by band, or by version, or else by following it."""
+    maps: dict[int, list[Any]] = {at: [] for at in images}
+    others = sorted(images.keys() - science) if science else []
+    owners = [science[max(bisect.bisect(science, at) - 1, 0)] for at in others]
+    for key in _band, lambda header: header.get("EXTVER"):
+        keyed = {key(images[at].header): at for at in science}
+        keys = [key(images[at].header) for at in others]
+        if len(keyed) == len(science) and all(keyed) and keyed.keys() >= set(keys):
+            owners = [keyed[each] for each in keys]
+            break
+    for at, owner in zip(others, owners, strict=True):
+        maps[owner].append(images[at])
+    return maps
 
 
 def _planes(hdu: Any, primary: fits.Header | None) -> list[Plane]:

@@ -98,8 +98,8 @@ def byte_factor(bands: Array, linear: bool | None, bands_last: bool) -> tuple[fl
 def _looks_stretched(bands: Array) -> bool:
     """Whether bands that may run from 0 to 255 are a picture, going by how they fill that range.
 
-    The mean level above the sky is over 2.8% of the peak in 98% of the pictures of each of five
-    SDSS and Legacy Surveys samples, and about 0.5% in a typical linear SDSS stamp.
+    The mean level above the sky is at least 3% of the peak in nearly all SDSS and Legacy Surveys
+    pictures, and about 1% in a typical linear SDSS stamp.
     """
     if not (50 < bands.max() < 290 and bands.min() > -30 and min(bands.shape[1:]) > 8):
         return False
@@ -108,19 +108,22 @@ def _looks_stretched(bands: Array) -> bool:
         return False
     sky, peak = np.quantile(grey[has_data], [0.16, 1])
     steps = np.diff(grey)
-    is_noisy = np.mean(steps[:, 1:] * steps[:, :-1] < 0) > 0.02  # a model's turns are few
-    if not (is_noisy and -0.01 * peak < sky < 0.3 * peak and np.mean(bands < -1) < 0.05):
+    turns = np.mean(steps[:, 1:] * steps[:, :-1] < 0)  # few in a model, and 2/3 in white noise
+    if not (turns > 0.02 and -0.01 * peak < sky < 0.3 * peak and np.mean(bands < -1) < 0.05):
         return False
     level = np.maximum(grey - sky, 0) / (peak - sky)
-    if level.mean() > 0.08:
-        return bool(level.mean() < 0.3)  # beyond which there is no galaxy, but noise
-    if bands.max() == 255 and np.count_nonzero(bands == 255) <= len(bands):
-        return False  # it was divided by its peak
+    if not 0.025 < level.mean() < 0.3:  # beyond which there is no galaxy, but noise
+        return False
     # A stretch damps the noise where the galaxy is bright; counting photons raises it.
     noise, inner = np.abs(np.diff(np.diff(grey, 4, axis=0), 4)), level[2:-2, 2:-2]
-    bright, faint = noise[inner >= inner.max() / 2], noise[inner <= np.median(inner)]
-    is_damped = np.median(bright) < 1.5 * np.median(faint)
-    return bool(level.mean() > 0.025 and (is_damped or len(bands) > 1))
+    bright, faint = (
+        np.median(noise[at]) for at in (inner >= inner.max() / 2, inner <= np.median(inner))
+    )
+    if bright < 0.7 * faint:
+        return True
+    is_normalised = bands.max() == 255 and np.count_nonzero(bands == 255) <= len(bands)
+    is_plausible = not is_normalised and (len(bands) > 1 or bright < 1.5 * faint)
+    return bool(turns < 0.55 and (is_plausible or level.mean() > 0.08))
 
 
 def as_positive(pixels: Array, centre: tuple[float, float]) -> Array:

@@ -212,6 +212,7 @@ def test_pictures_as_floats(save, picture, divisor):
     assert not load(row_of(image=picture[..., 0] / 9), linear=False)[0][0].linear
 
 
+@pytest.mark.filterwarnings("ignore:In some images, the numbers were taken for linear")
 def test_linear_images_in_a_pictures_range_stay_linear():
     light = spiral() / spiral().max()
     counts = np.random.default_rng(0).poisson(200 * light + 2)

@@ -12,7 +12,7 @@ from simulate_images import observe, sersic
 
 import astro_morphnet as morphnet
 from astro_morphnet import Flag
-from astro_morphnet.errors import NoInputsError, OptionError, ReadError
+from astro_morphnet.errors import MorphnetWarning, NoInputsError, OptionError, ReadError
 from astro_morphnet.features.image.source import ImageSource
 from astro_morphnet.io import as_table
 from astro_morphnet.plugin import Columns
@@ -248,7 +248,8 @@ def test_reading_folders_and_lists(tmp_path):
     (tmp_path / "._a.JPG").write_bytes(b"a Finder file")
     table = saved(tmp_path / "table.fits", fits.PrimaryHDU(), incidental, fits.ImageHDU(GALAXY))
     names = [str(tmp_path / name) for name in ("a.JPG", "b.fits", "c.fits")]
-    assert list(morphnet.read(tmp_path)["image"]) == names
+    with pytest.warns(MorphnetWarning, match="table.fits"):
+        assert list(morphnet.read(tmp_path)["image"]) == names
     assert list(morphnet.read(names[::-1])["image"]) == names[::-1]
     assert list(morphnet.read([table, table])["a"]) == [1, 1]
     assert morphnet.read(names[1], table=0).colnames == ["a"]

@@ -23,10 +23,9 @@ from .pictures import (
     picture_planes,
 )
 from .plane import Plane
-from .recognition import IMAGE_NAME
 from .stamp import check_size
 
-__all__ = ["IMAGE_NAME", "array_planes", "file_chips", "object_chips"]
+__all__ = ["array_planes", "file_chips", "object_chips"]
 
 _UNCERTAINTIES = {"std": "sigma", "var": "variance", "ivar": "weight"}
 

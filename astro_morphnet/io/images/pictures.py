@@ -87,33 +87,37 @@ def byte_factor(bands: Array, linear: bool | None, bands_last: bool) -> tuple[fl
     levels = np.rint(scaled)
     # Whole numbers may well be counts, unless they are laid out as only pictures are; and
     # fluxes in tiny units are all near the level 0.
-    is_exact = (factor == 255 or (bands_last and len(bands) >= 3)) and levels.min() >= 0
-    if is_exact and np.abs(scaled - levels).max() < 1e-3 and len(np.unique(levels)) > 2:
+    is_whole = levels.min() >= 0 and np.abs(scaled - levels).max() < 1e-3
+    is_laid_out = factor == 255 or (bands_last and len(bands) >= 3)
+    if is_whole and is_laid_out and len(np.unique(levels)) > 2:
         return factor, []
-    if _looks_stretched(scaled[: 3 if len(bands) > 2 else 1]):
-        return factor, ["the numbers were taken for a stretched picture. If not, pass linear=True"]
-    return 0, []
+    if (is_picture := _looks_stretched(scaled[: 3 if len(bands) > 2 else 1], is_whole)) is None:
+        return 0, []
+    taken = "a stretched picture" if is_picture else "linear, but may be a stretched picture"
+    return factor * is_picture, [
+        f"the numbers were taken for {taken}. If wrongly, pass linear={is_picture}"
+    ]
 
 
-def _looks_stretched(bands: Array) -> bool:
+def _looks_stretched(bands: Array, is_whole: bool = False) -> bool | None:
     """Whether bands that may run from 0 to 255 are a picture, going by how they fill that range.
 
-    The mean level above the sky is at least 3% of the peak in nearly all SDSS and Legacy Surveys
-    pictures, and about 1% in a typical linear SDSS stamp.
+    None means that they cannot be one. The mean level above the sky is at least 3% of the peak
+    in nearly all SDSS and Legacy Surveys pictures, and about 1% in a typical linear SDSS stamp.
     """
     if not (50 < bands.max() < 290 and bands.min() > -30 and min(bands.shape[1:]) > 8):
-        return False
+        return None
     grey = bands.mean(axis=0, dtype=float)
     if not (has_data := np.abs(grey) > 1e-3).any():  # zeros may be padding
-        return False
+        return None
     sky, peak = np.quantile(grey[has_data], [0.16, 1])
     steps = np.diff(grey)
     turns = np.mean(steps[:, 1:] * steps[:, :-1] < 0)  # few in a model, and 2/3 in white noise
     if not (turns > 0.02 and -0.01 * peak < sky < 0.3 * peak and np.mean(bands < -1) < 0.05):
-        return False
+        return None
     level = np.maximum(grey - sky, 0) / (peak - sky)
     if not 0.025 < level.mean() < 0.3:  # beyond which there is no galaxy, but noise
-        return False
+        return None
     # A stretch damps the noise where the galaxy is bright; counting photons raises it.
     noise, inner = np.abs(np.diff(np.diff(grey, 4, axis=0), 4)), level[2:-2, 2:-2]
     bright, faint = (
@@ -123,7 +127,8 @@ def _looks_stretched(bands: Array) -> bool:
         return True
     is_normalised = bands.max() == 255 and np.count_nonzero(bands == 255) <= len(bands)
     is_plausible = not is_normalised and (len(bands) > 1 or bright < 1.5 * faint)
-    return bool(turns < 0.55 and (is_plausible or level.mean() > 0.08))
+    is_smoothed = turns < 0.55 or (is_whole and len(bands) > 1)
+    return bool(is_smoothed and (is_plausible or level.mean() > 0.08))
 
 
 def as_positive(pixels: Array, centre: tuple[float, float]) -> Array:

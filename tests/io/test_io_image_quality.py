@@ -216,7 +216,11 @@ def test_pictures_as_floats(save, picture, divisor):
 def test_linear_images_in_a_pictures_range_stay_linear():
     light = spiral() / spiral().max()
     counts = np.random.default_rng(0).poisson(200 * light + 2)
-    noisy = observe(spiral())
+    noisy, rng = observe(spiral()), np.random.default_rng(0)
+    tight = 100 * np.exp(-np.hypot(*np.mgrid[-24:24, -24:24]) / 5)
+    for sky in 0, 5:
+        cube = tight + rng.normal(sky, 0.3, (3, 48, 48))
+        assert stamp_of(cube).linear and stamp_of(cube[0]).linear
     for image in light, 200 * light, counts, (noisy - noisy.min()) / np.ptp(noisy), GALAXY / 5:
         assert stamp_of(image).linear
 

@@ -111,24 +111,29 @@ def _looks_stretched(bands: Array, is_whole: bool = False) -> bool | None:
     if not (has_data := np.abs(grey) > 1e-3).any():  # zeros may be padding
         return None
     sky, peak = np.quantile(grey[has_data], [0.16, 1])
-    steps = np.diff(grey)
-    turns = np.mean(steps[:, 1:] * steps[:, :-1] < 0)  # few in a model, and 2/3 in white noise
-    if not (turns > 0.02 and -0.01 * peak < sky < 0.3 * peak and np.mean(bands < -1) < 0.05):
-        return None
-    level = np.maximum(grey - sky, 0) / (peak - sky)
-    if not 0.025 < level.mean() < 0.3:  # beyond which there is no galaxy, but noise
-        return None
-    # A stretch damps the noise where the galaxy is bright; counting photons raises it.
-    noise, inner = np.abs(np.diff(np.diff(grey, 4, axis=0), 4)), level[2:-2, 2:-2]
-    bright, faint = (
-        np.median(noise[at]) for at in (inner >= inner.max() / 2, inner <= np.median(inner))
+    level, steps = np.maximum(grey - sky, 0) / (peak - sky), np.diff(grey)
+    is_model = np.mean(steps[:, 1:] * steps[:, :-1] < 0) < 0.02  # it has no noise to turn it
+    # Only resampling takes a picture below zero; and what fills the range evenly is noise.
+    is_lit = (
+        0 < sky < 0.3 * peak and np.mean(grey < -0.002 * peak) < 0.03 and 0.025 < level.mean() < 0.3
     )
-    if bright < 0.7 * faint:
+    if is_model or not is_lit:
+        return None
+    # Fourth differences leave the noise. A stretch damps it where the galaxy is bright, and
+    # counting photons raises it.
+    by_band, inner = np.diff(np.diff(bands, 4, axis=1), 4), level[2:-2, 2:-2]
+    noise, is_faint = by_band.mean(axis=0), inner <= np.median(inner)
+    bright, faint = np.abs(noise[inner >= inner.max() / 2]), np.abs(noise[is_faint])
+    if np.median(bright) < 0.5 * np.median(faint):
         return True
+    if len(bands) > 1:  # a JPEG's colours share their noise, and separate exposures do not
+        shared = np.corrcoef(by_band[:2, is_faint])[0, 1]
+        if is_whole or shared < 0.9999:
+            return bool(is_whole or shared > 0.5)
+    # White noise changes their sign at 80% of steps; compressed or resampled noise at fewer.
+    is_smoothed = np.mean(noise[:, 1:] * noise[:, :-1] < 0) < 0.76
     is_normalised = bands.max() == 255 and np.count_nonzero(bands == 255) <= len(bands)
-    is_plausible = not is_normalised and (len(bands) > 1 or bright < 1.5 * faint)
-    is_smoothed = turns < 0.55 or (is_whole and len(bands) > 1)
-    return bool(is_smoothed and (is_plausible or level.mean() > 0.08))
+    return bool(is_smoothed and not is_normalised)
 
 
 def as_positive(pixels: Array, centre: tuple[float, float]) -> Array:

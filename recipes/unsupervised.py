@@ -7,6 +7,7 @@ Prints the tables of docs/unsupervised.md, and draws its figures.
 
 import argparse
 import itertools
+import tarfile
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,16 +18,14 @@ from astropy.coordinates import SkyCoord
 from astropy.table import Table, vstack
 from papers import show
 from scipy.stats import spearmanr
-from shipped.image_lessons import unpack
 from shipped.samples import COLOURS, GRADIENTS
 
 import astro_morphnet as morphnet
 from astro_morphnet.evaluation.metrics import interval
 from astro_morphnet.features.image.extractor import RINGS
-from astro_morphnet.reports.classified import Classified
 from astro_morphnet.reports.figures import draw
-from astro_morphnet.reports.plots import panels
-from astro_morphnet.workflows.clusters import cluster_types
+from astro_morphnet.reports.panel import Subject
+from astro_morphnet.reports.plots import plots_of
 
 MATCH_ARCSEC = 3
 EXTRACTORS = {"catalogue": "catalogue", "image": "rings", "spectrum": "spectrum"}
@@ -51,10 +50,10 @@ def the_map(efigi: Table, figures: Path | None) -> None:
         ("column", "rank correlation"),
         ranks,
     )
-    clusters = cluster_types(placed, "T")
+    clusters = morphnet.cluster_types(placed, "T")
     show("Clusters", clusters.colnames, clusters.iterrows())
     if figures:
-        drawn = panels(Classified(placed, model, "T"))
+        drawn = plots_of(Subject(placed, model=model, label="T"))[0]
         draw([drawn["u_matrix"], drawn["types"]], figures / "efigi_map.png", "png")
 
 
@@ -124,6 +123,16 @@ def autoencoder(samples: dict[str, tuple[Table, list[str]]]) -> None:
     show("Planted outliers in the top 1%", ("sample", *kinds), outliers)
 
 
+def read_pictures(data: Path, name: str, label: str, folder: Path) -> Table:
+    with tarfile.open(data / "images" / f"{name}.tar.gz") as archive:
+        archive.extractall(folder / name, filter="data")
+    listed = morphnet.read(data / "images" / f"{name}.csv")
+    table = listed["ra", "dec", "fold"]
+    table["image"] = [str(folder / name / file) for file in listed["file"]]
+    table["T"] = listed[label]
+    return table
+
+
 def read_spectra(data: Path) -> Table:
     table = morphnet.read(data / "spectra" / "sdss_spectra.csv")[
         "ra", "dec", "redshift", "T", "fold"
@@ -177,11 +186,8 @@ def main() -> None:
     chosen = parser.parse_args()
     catalogue = morphnet.read(chosen.data / "catalogues" / "sdss_expert.csv.gz")
     with tempfile.TemporaryDirectory() as folder:
-        samples = unpack(chosen.data, Path(folder))
-        efigi, sdss = (
-            Table.from_pandas(samples[name][["ra", "dec", "image", "T", "fold"]])
-            for name in ("efigi_jpeg", "sdss_jpeg")
-        )
+        efigi = read_pictures(chosen.data, "efigi_jpeg", "T", Path(folder))
+        sdss = read_pictures(chosen.data, "sdss_jpeg", "T_efigi", Path(folder))
         rings = morphnet.extract(efigi, "rings")
         the_map(rings, chosen.figures)
         calibrated(rings)

@@ -160,6 +160,8 @@ NOT_T = {
     "magnitudes": RANDOM.normal(15, 1, 100),
     "absolute magnitudes": RANDOM.normal(-20, 1, 100),
     "masses of dwarfs": RANDOM.uniform(7, 10, 100).round(1),
+    "noisy fluxes": RANDOM.exponential(2, 100) - 0.1,
+    "whole-number errors": [*range(11)] * 3 + [15, 20, 30],
     "Sersic indices": RANDOM.uniform(0.5, 8, 100).round(1),
     "star formation rates": RANDOM.uniform(-4, 1.5, 100),
 }
@@ -180,7 +182,7 @@ def test_numbers_that_may_not_be_t_are_refused(kind, scheme):
         ("label", range(1, 10)),
         ("label", range(11)),
         ("label", RANDOM.uniform(-3, 7, 100)),
-        ("label", RANDOM.uniform(-0.5, 4.1, 100)),
+        ("label", RANDOM.uniform(-1.6, 4.1, 100)),
         ("T", RANDOM.uniform(-0.5, 2, 100)),
         ("T_nair", range(1, 8)),
         ("TType", [3, 4, 5]),
@@ -211,6 +213,8 @@ def test_codes_are_mapped_to_t_and_the_rest_counted():
         read_labels(codes, {"E": 0})
     with pytest.raises(morphnet.LabelError, match="'20' is not a T"):
         read_labels(codes, {0: 20})
+    with pytest.raises(morphnet.LabelError, match="'Spiral' has no T"):
+        read_labels(codes, {0: "E", 1: "Spiral"})
 
 
 def test_labels_are_placed_on_a_models_scheme():
@@ -298,3 +302,8 @@ def test_a_model_of_mapped_codes_gives_t(galaxies):
     galaxies["code"] = np.array([-5, -2, 2, 6])[galaxies["code"]]
     ours, direct = (morphnet.classify(galaxies, m) for m in (mapped, VERBS["train"](galaxies)))
     np.testing.assert_array_equal(ours["t_type"], direct["t_type"])
+
+
+def test_a_chosen_scheme_takes_its_labels_as_they_are():
+    assert schemes.choose_scheme("t", None).read([1, 2] * 10).tolist() == [1, 2] * 10
+    assert schemes.choose_scheme(["k", "a"]).read(["a"]).tolist() == [1]

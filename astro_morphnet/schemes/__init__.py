@@ -1,7 +1,6 @@
 """Type schemes, and conversions between them."""
 
-from .labels import SchemeLike, read_labels
-from .scheme import Scheme, choose_scheme
+from .scheme import Scheme, SchemeLike, choose_scheme, read_labels
 from .spelling import parse_type
 from .stages import (
     CLASS_OF_STAGE,

@@ -45,7 +45,7 @@ def _sdss(hdus: list[HDU]) -> list[Entry]:
     if len(hdus) < 3 or not is_sdss(hdus[0].header) or not _columns(hdus[1]):
         return []
     primary, pixels, fit = hdus
-    names = {name.lower(): name for name in fit.header.units}
+    names = {name.lower(): name for name in fit.header.layout.units}
 
     def cell(name: str, default: Any) -> Any:
         value = fit.column(names[name])[0] if name in names else default
@@ -77,12 +77,12 @@ def _pixel_table(hdus: list[HDU], known: bool) -> list[Entry]:
 
 
 def _columns(hdu: HDU) -> dict[str, str]:
-    return choose_columns(tuple(hdu.header.units))
+    return choose_columns(tuple(hdu.header.layout.units))
 
 
 def _load_table(hdu: HDU, others: list[HDU], facts: dict[str, Any]) -> SpectrumData:
     columns, units = _companions(others, hdu.header.shape[:1])
-    return from_table(columns | hdu.columns(), units | hdu.header.units, **facts)
+    return from_table(columns | hdu.columns(), units | hdu.header.layout.units, **facts)
 
 
 def _companions(hdus: list[HDU], shape: tuple[int, ...]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -93,8 +93,10 @@ def _companions(hdus: list[HDU], shape: tuple[int, ...]) -> tuple[dict[str, Any]
         if header.is_image and header.shape == shape and _is_companion(label):
             columns[label], units[label] = hdu.image, header.get("BUNIT")
         elif not header.is_image and header.shape[:1] == shape and not _columns(hdu):
-            columns |= {name: hdu.column(name) for name in header.units if _is_companion(name)}
-            units |= header.units
+            columns |= {
+                name: hdu.column(name) for name in header.layout.units if _is_companion(name)
+            }
+            units |= header.layout.units
     return columns, units
 
 

@@ -20,6 +20,8 @@ _BLOCK = 2880
 _END = re.compile(rb"(?:.{80}){0,20000}?END {77}", re.DOTALL)
 #: The cards that make a column's values differ from its bytes.
 _ENCODED = re.compile(rb"T(?:SCAL|ZERO|NULL|BCOL|DIM)(\d+)|TFORM(\d+) *= *'\d*[LXPQ]")
+#: These differ between files whose tables are otherwise alike.
+_STAMPS = re.compile(rb"(?:CHECKSUM|DATASUM |DATE    )=.{71}")
 _KINDS = {None: fits.PrimaryHDU, "BINTABLE": fits.BinTableHDU, "TABLE": fits.TableHDU}
 
 
@@ -32,6 +34,7 @@ class Header:
         self.is_image = self.get("XTENSION", "IMAGE") == "IMAGE"
         self.shape = tuple(self.get(f"NAXIS{n}") for n in range(self.get("NAXIS"), 0, -1))
         self.data_size = self._parsed.data_size
+        self.layout = _layout(b"" if self.is_image else cards[cards.find(b"TFIELDS") :])
 
     def get(self, key: str, default: Any = None) -> Any:
         try:
@@ -40,23 +43,24 @@ class Header:
             value = None
         return default if value is None else value
 
-    @functools.cached_property
-    def units(self) -> dict[str, str]:
-        """The unit of each column of a table, by its name."""
-        numbers = range(1, self.get("TFIELDS", 0) + 1)
-        return {self.get(f"TTYPE{n}", f"col{n}"): self.get(f"TUNIT{n}", "") for n in numbers}
 
-    @functools.cached_property
-    def encoded(self) -> set[str]:
-        """The columns that have nulls, scaling or anything else for astropy to decode."""
-        numbers = {int(one or other) for one, other in _ENCODED.findall(self.cards)}
-        mixins = b"ASTROPY-SERIALIZED" in self.cards
-        return {name for n, name in enumerate(self.units, 1) if mixins or n in numbers}
+class Layout:
+    """A table's columns, from the cards that do not depend on its length."""
+
+    def __init__(self, cards: bytes) -> None:
+        header = fits.Header.fromstring(cards)
+        numbers = range(1, header.get("TFIELDS", 0) + 1)
+        #: The unit of each column, by its name.
+        self.units = {header.get(f"TTYPE{n}", f"col{n}"): header.get(f"TUNIT{n}") for n in numbers}
+        self._forms = [header.get(f"TFORM{n}") for n in numbers]
+        special = {int(one or other) for one, other in _ENCODED.findall(cards)}
+        mixins = b"ASTROPY-SERIALIZED" in cards
+        #: The columns that have nulls, scaling or anything else for astropy to decode.
+        self.encoded = {name for n, name in enumerate(self.units, 1) if mixins or n in special}
 
     @functools.cached_property
     def row_type(self) -> np.dtype[Any]:
-        forms = tuple(self.get(f"TFORM{n + 1}") for n in range(len(self.units)))
-        return _row_type(tuple(self.units), forms)
+        return fits.ColDefs(list(map(fits.Column, self.units, self._forms))).dtype.newbyteorder(">")
 
 
 class HDU:
@@ -74,16 +78,16 @@ class HDU:
         return Table.read(self._whole(), unit_parse_strict="silent")
 
     def column(self, name: str) -> Array:
-        if name in self.header.encoded:
+        if name in self.header.layout.encoded:
             return self.table[name]
         self._check()
         header = self.header
-        return np.frombuffer(self._content, header.row_type, header.shape[0], len(header.cards))[
-            name
-        ]
+        return np.frombuffer(
+            self._content, header.layout.row_type, header.shape[0], len(header.cards)
+        )[name]
 
     def columns(self) -> dict[str, Array]:
-        names = self.table.colnames if self.header.encoded else self.header.units
+        names = self.table.colnames if self.header.layout.encoded else self.header.layout.units
         return {name: self.column(name) for name in names}
 
     def _whole(self) -> Any:
@@ -111,15 +115,13 @@ def scan(content: Any) -> Iterator[HDU]:
 
 
 def _header(cards: bytes) -> Header:
-    return _table_header(cards) if cards.startswith(b"XTENSION= 'BINTABLE") else Header(cards)
+    if not cards.startswith(b"XTENSION= 'BINTABLE"):
+        return Header(cards)
+    return _table_header(_STAMPS.sub(b" " * 80, cards))
 
 
 _table_header = functools.lru_cache(maxsize=64)(Header)
-
-
-@functools.lru_cache(maxsize=64)
-def _row_type(names: tuple[str, ...], forms: tuple[str, ...]) -> np.dtype[Any]:
-    return fits.ColDefs(list(map(fits.Column, names, forms))).dtype.newbyteorder(">")
+_layout = functools.lru_cache(maxsize=64)(Layout)
 
 
 def _padded(size: int) -> int:

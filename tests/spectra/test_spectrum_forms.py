@@ -247,7 +247,7 @@ def test_what_is_not_used_is_named(tmp_path):
     for form in "arrays", "fits":
         with pytest.warns(morphnet.MorphnetWarning, match="my_err"):
             check(load(in_form(form, odd, tmp_path / "odd")))
-    with pytest.warns(morphnet.MorphnetWarning, match="'mask' were not used"):
+    with pytest.warns(morphnet.MorphnetWarning, match=r"'mask'\] were not used"):
         check(load(row_of(np.array([WAVE, FLUX]), mask=[BAD])))
 
 
@@ -352,6 +352,8 @@ def test_z_noqso_counts_only_where_it_is_set():
     np.testing.assert_array_equal(SpectrumSource(Columns(table)).redshift, [np.nan, 0.03, np.nan])
     table["z"] = [Z, 2.1, np.nan]
     np.testing.assert_array_equal(SpectrumSource(Columns(table)).redshift, [Z, 0.03, np.nan])
+    table["class"] = ["GALAXY", "QSO", ""]
+    assert SpectrumSource(Columns(table)).redshift[1] == 2.1
 
 
 @pytest.mark.parametrize("start", [b"", fits.PrimaryHDU().header.tostring().encode()])

@@ -3,7 +3,7 @@
 import functools
 import os
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -12,22 +12,18 @@ import numpy as np
 from astropy.utils.exceptions import AstropyWarning
 
 from ...arrays import Array
-from ...errors import ColumnError, MorphnetWarning, NoInputsError, OptionError
+from ...errors import ColumnError, MorphnetWarning, OptionError
 from ...flags import Flag
 from ...io import spectra
 from ...io.files import cause_of
 from ...io.spectra import SpectrumData
 from ...quiet import ignoring
 from ...table_view import Columns
-from ...tables import listing, unmask
-from ..catalogue import names
-from ..catalogue.redshift import as_redshift, is_coordinate, is_z_a_band
+from ...tables import unmask
+from .columns import first_found, read_kinds, read_redshifts, spectrum_columns
 
 __all__ = ["SpectrumSource"]
 
-#: These measure distance, not how far the lines have moved.
-_CORRECTED_REDSHIFTS = ("zdist", "z_cmb", "zcmb")
-_CLASSES = (*names.SPECTRAL_CLASSES, *names.COMMON_CLASSES, *names.OBJECT_CODES, "spectype")
 #: The sky's brightest line, and the atmosphere's A band, which calibration takes out.
 _SKY_LINE, _A_BAND = (5567, 5589), (7590, 7690)
 _MOST_NOTES = 5
@@ -76,15 +72,10 @@ class SpectrumSource:
         if not {type(air), type(calibrated)} <= {bool, np.bool_}:
             raise OptionError("air and calibrated must each be True or False.")
         self._columns, self._air, self._calibrated = columns, air, calibrated
-        self._cells, self._arrays = _spectrum_columns(columns)
-        pixels = [
-            n for n, each in columns.table.columns.items() if each.ndim == 2 and _has_pixels(each)
-        ]
-        unmapped = (name for name in pixels if spectra.unused_note((name,)) and columns.find(name))
-        self._doubtful = spectra.unused_note(tuple(unmapped))
-        self._picker = _first(columns, ("spectrum_id", "targetid"))
-        self.redshift, redshift_columns = _redshifts(columns)
-        self.kind = _kinds(columns)
+        self._cells, self._arrays, self._unused = spectrum_columns(columns)
+        self._picker = first_found(columns, ("spectrum_id", "targetid"))
+        self.kind = read_kinds(columns)
+        self.redshift, redshift_columns = read_redshifts(columns, self.kind)
         held = [self._cells] if self._cells else self._arrays.values()
         self.sources = (*held, *redshift_columns)
 
@@ -110,7 +101,7 @@ class SpectrumSource:
         results: list[Result | None] = [None for _ in range(len(self._columns))]
         flags = np.zeros(len(results), np.int32)
         causes: dict[str, None] = {}
-        unused = dict.fromkeys(self._unused_columns())
+        unused = dict.fromkeys(self._unused)
         for row, load in self._cell_loaders() if self._cells else self._array_loaders():
             try:
                 with ignoring(AstropyWarning):
@@ -155,12 +146,6 @@ class SpectrumSource:
             redshift=float(self.redshift[row]),
             kind=str(self.kind[row]),
         )
-
-    def _unused_columns(self) -> list[str]:
-        if not (self._cells and self._arrays):
-            return list(self._doubtful)
-        listed = ", ".join(map(repr, self._arrays.values()))
-        return [f"The spectra are those in {self._cells!r}, so the arrays {listed} were not used."]
 
     def _array_loaders(self) -> Iterator[tuple[int, Callable[[], SpectrumData]]]:
         table = self._columns.table
@@ -219,86 +204,6 @@ class _File:
                 "Get a row for each with morphnet.read"
             )
         return self.entries[wanted].load()
-
-
-def _spectrum_columns(columns: Columns) -> tuple[str | None, dict[str, str]]:
-    """Name the column of files or objects, if it is to be used, and the arrays by their meaning."""
-    table = columns.table
-
-    def kind(name: str) -> str:
-        return "V" if table[name].ndim > 1 else np.dtype(getattr(table[name], "dtype", "f")).kind
-
-    arrays, taken = {}, set()
-    for key in (*columns.mapped, *table.colnames):
-        meaning = spectra.parse_name(key) if kind(columns.mapped.get(key, key)) in "VO" else None
-        if meaning and meaning.part not in taken and (name := columns.find(key)):
-            arrays[key] = name
-            if key in columns.mapped and key != "spectrum" and meaning.part != "bad":
-                taken.add(meaning.part)
-    cells = columns.find("spectrum")
-    if cells and kind(cells) not in "VOSUT":
-        cells = None
-    # `spectrum` is the flux only where there is no other.
-    others = {key: name for key, name in arrays.items() if name != cells}
-    chosen = spectra.choose_columns(tuple(others)) or spectra.choose_columns(tuple(arrays))
-    if chosen and not (cells and kind(cells) in "SUT"):
-        used = [key for part, key in chosen.items() if part in ("axis", "flux", "noise")]
-        used += [key for key in chosen.values() if _has_pixels(table[arrays[key]])]
-        return None, {key: arrays[key] for key in used}
-    if not cells:
-        raise NoInputsError(
-            "The table has no spectra. Looked for a column `spectrum` of files or specutils "
-            "objects, and for `wavelength` and `flux` with an array in each row. "
-            f"{listing(table)} If yours have other names, map them, as in "
-            "columns={'spectrum': 'my_files'}. If it is one spectrum, make it a cell: "
-            "Table({'spectrum': [dict(pixels)]})."
-        )
-    if table[cells].ndim == 2:
-        raise ColumnError(
-            f"The column {cells!r} holds fluxes without wavelengths. Add a column "
-            "`wavelength` of the same shape."
-        )
-    return cells, {key: name for key, name in others.items() if _has_pixels(table[name])}
-
-
-def _has_pixels(column: Any) -> bool:
-    """Tell a spectrum's mask from a catalogue's flags for each band, or a picture's mask."""
-    return bool(column.ndim == 1 or (column.ndim == 2 and column.shape[1] >= spectra.MIN_PIXELS))
-
-
-def _redshifts(columns: Columns) -> tuple[Array, list[str]]:
-    """Give each row's redshift, and the columns that they came from."""
-    aliases = [name for name in names.REDSHIFT if name not in (*_CORRECTED_REDSHIFTS, "z_noqso")]
-    speeds = [name for name in names.VELOCITY if not is_coordinate(columns, name)]
-    name, noqso = _first(columns, (*aliases, *speeds)), columns.find("z_noqso")
-    mapped = columns.is_mapped("z") or name in columns.mapped.values()
-    if mapped or (name and name == _first(columns, aliases) and not columns.is_mapped("z_noqso")):
-        name, noqso = columns.find("z") if columns.is_mapped("z") else name, None
-    elif not is_z_a_band(columns, redshift_known=bool(name or noqso)):
-        name = columns.find("z")
-    redshift = np.full(len(columns), np.nan)
-    for column in (used := [column for column in (name, noqso) if column]):
-        if columns.table[column].ndim > 1:
-            raise ColumnError(f"The redshift {column!r} needs one value in each row.")
-        values, velocity = columns.numbers(column, dtype=float), _first(columns, names.VELOCITY)
-        values = as_redshift(columns, column, values, velocity=column == velocity)
-        # z_noqso is the better fit to BOSS's galaxies, and is 0 for every earlier spectrum.
-        redshift = np.where((values > -1) & ((values != 0) | (column != noqso)), values, redshift)
-    return redshift, used
-
-
-def _kinds(columns: Columns) -> Array:
-    kinds = np.full(len(columns), "", "U6")
-    for name in filter(None, map(columns.find, reversed(_CLASSES))):
-        if columns.table[name].ndim == 1:
-            for kind in "galaxy", "qso", "star":
-                kinds[columns.equals(name, kind)] = kind
-    return kinds
-
-
-def _first(columns: Columns, aliases: Iterable[str]) -> str | None:
-    ordered = sorted(aliases, key=lambda alias: not columns.is_mapped(alias))
-    return next(filter(None, map(columns.find, ordered)), None)
 
 
 def _rows(column: Any) -> Any:

@@ -134,7 +134,9 @@ def _split(rows: bytes, header: Header, before: int = 0) -> dict[str, Any]:
     if b"\n" in last and rows.endswith(last.replace(b'"', b'""')) and rows.rstrip()[-1:] != b'"':
         row = before + len(parsed)
         raise ValueError(f"a quote opens in data row {row} and never closes. Close it")
-    cells = {name: _trimmed(parsed[name].combine_chunks()) for name in names}
+    cells = {name: parsed[name].combine_chunks() for name in names}
+    if b" " in rows or (b"\t" in rows and delimiter != "\t"):
+        cells = {name: _trimmed(each) for name, each in cells.items()}
     blank = None
     for each in cells.values():
         empty = is_blank(each)

@@ -293,7 +293,7 @@ def _encode(table: Table, in_heap: set[str]) -> tuple[fits.Header, bytes]:
 def _storable(column: Column, in_heap: bool) -> Column:
     values, mask = np.asarray(column), mask_of(column)
     if is_text(values):
-        cells = [word.encode() for word in np.ma.filled(column, "").ravel().tolist()]
+        cells = list(map(str.encode, np.asarray(np.ma.filled(column, "")).ravel().tolist()))
         if in_heap:
             values = np.fromiter((np.frombuffer(cell, np.uint8) for cell in cells), object)
         else:

@@ -51,7 +51,8 @@ def parquet_source(path: Path) -> Source | None:
 
     def batches(names: list[str] | None = None) -> Iterator[Any]:
         with _open(path, path.stat().st_size, footer) as file:
-            yield from map(pa.table, file.iter_batches(step, columns=names))
+            for batch in file.iter_batches(step, columns=names):
+                yield pa.Table.from_batches([batch])
 
     # A list is a vector only if every row has one length.
     lists = [f.name for f in schema if isinstance(f.type, pa.ListType | pa.LargeListType)]

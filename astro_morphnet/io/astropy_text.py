@@ -13,9 +13,9 @@ from astropy.io.ascii.ecsv import EcsvOutputter
 from astropy.table import Table
 
 from ..errors import MorphnetWarning
-from .columns import is_text, table_of, text_array, with_values
+from .columns import is_text, table_of, text_array, unique_names, with_values
 from .files import Choice, as_text, choose_table, load
-from .limits import check_cell, check_columns
+from .limits import check_cell, check_columns, check_repeats
 from .metadata import jsonable, yaml_safe
 from .text_header import QUOTED, split_cells
 
@@ -28,11 +28,11 @@ class _ExactOutputter(astropy_ascii.TableOutputter):
     """Types astropy's cells as those of a CSV file, so that IDs, signs and dashes fare alike."""
 
     def __call__(self, cols: list[Any], meta: dict[str, Any]) -> Table:
-        check_columns(len(cols))
-        columns = {col.name: _exact_column(col) for col in cols}
-        for col in cols:
+        columns = {}
+        for name, col in zip(unique_names(col.name for col in cols), cols, strict=True):
+            columns[name] = _exact_column(col)
             for attribute in "unit", "description":
-                setattr(columns[col.name], attribute, getattr(col, attribute, None) or None)
+                setattr(columns[name], attribute, getattr(col, attribute, None) or None)
         return table_of(columns, meta["table"])
 
 
@@ -135,7 +135,9 @@ class _EcsvSplitter(astropy_ascii.DefaultSplitter):
 
 def read_ecsv(content: bytes) -> Table:
     text = as_text(content)
-    check_columns(text.count("datatype: ") - 1)  # before the slow YAML parser sees them
+    names = re.findall(r"(?m)^# - \{?name: ([^,\r\n]*)", text)  # before the slow YAML parser
+    check_columns(len(names))
+    check_repeats(names)
     # astropy would split at a line break inside quotes too.
     records = re.findall(rf'#.*|(?:(?<![^\s,]){QUOTED}|[^"\n]+|")+', text)
     reader = astropy_ascii.get_reader(

@@ -16,7 +16,7 @@ from astropy.utils.exceptions import AstropyWarning
 
 from ..errors import MorphnetError, MorphnetWarning, ReadError
 from ..quiet import ignoring
-from .limits import check_unpacked
+from .limits import MAX_RATIO, check_unpacked
 
 PathLike = str | os.PathLike[str]
 #: A table's position or name among those of its file.
@@ -54,6 +54,13 @@ def read_blocks(path: Path, size: int = 2**24) -> Iterator[bytes]:
             while block := file.read(size):
                 check_unpacked(file.tell(), packed.tell())
                 yield block
+
+
+def check_packing(path: Path) -> None:
+    """Unpack a file for as long as it looks to be past the limit, to refuse it before any work."""
+    with path.open("rb") as packed, _unpacking(packed) as file:
+        while file.read(2**22) and file.tell() > MAX_RATIO * packed.tell():
+            check_unpacked(file.tell(), packed.tell())
 
 
 def load(path: Path) -> bytes:

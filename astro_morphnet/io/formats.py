@@ -6,7 +6,7 @@ from codecs import BOM_UTF8
 from ..errors import WriteError
 from .files import FITS_SIGNATURE, PathLike
 
-PEEK_BYTES = 2**16
+PEEK_BYTES = 2**18
 #: The format that is written under each suffix.
 FORMATS = {
     ".fits": "fits",
@@ -23,7 +23,8 @@ FORMATS = {
 OTHER_SUFFIXES = (".fts", ".pq", ".parq", ".tbl", ".ipac", ".mrt")
 LOOSE_SUFFIXES = (".txt", ".dat", ".tab", ".cat", ".asc", ".xml", ".tex", ".npy", ".h5", ".hdf5")
 
-_SIGNS = {
+#: What a file of each format starts with; and what one has at the start of some line.
+_STARTS = {
     "fits": re.escape(FITS_SIGNATURE),
     "votable": rb"\s*<(\?xml|VOTABLE|!--)",
     "parquet": rb"(?s)PAR1.*\0",
@@ -31,21 +32,25 @@ _SIGNS = {
     "hdf5": rb"\x89HDF",
     "ecsv": rb"\s*# %ECSV",
     "web page": rb"(?i)\s*<(!doctype|html)",
-    "binary": rb"(?s).{0,1024}\0",
+    "binary": rb"[^\0]{0,1024}+\0",
     "vizier": rb"(?s)(.{0,200}[\r\n])?#\s+VizieR Astronomical Server",
-    "cds": rb"(?si)(.*\n)?Byte-by-byte Description of file",
-    "latex": rb"(?s)(.*\n)?[ \t]*\\begin\{tabular",
-    "aastex": rb"(?s)(.*\n)?[ \t]*\\begin\{deluxetable",
     # Unlike a table ruled with bars, IPAC has a line of types, or no bars in its rows.
     "ipac": rb"(\\.*\n|\r?\n)*+\|.*\n(\|[ -]*(int|long|double|float|real|char|date)\w*[ -]*\|| )",
     "sextractor": rb"# +1 +[A-Z][A-Z0-9_]+\b.*\n# +\d+ +[A-Z]",
 }
+_LINES = {
+    "cds": rb"\nByte-by-[Bb]yte [Dd]escription of file",
+    "latex": rb"\n[ \t]*\\begin\{tabular",
+    "aastex": rb"\n[ \t]*\\begin\{deluxetable",
+}
 
 
 def format_in(content: bytes) -> str:
-    """Name the format that some bytes start as: a key of ``_SIGNS``, or else "text"."""
+    """Name the format that some bytes start as: one of those above, or else "text"."""
     start = content[:PEEK_BYTES].removeprefix(BOM_UTF8)
-    return next((form for form, sign in _SIGNS.items() if re.match(sign, start)), "text")
+    starts = (form for form, sign in _STARTS.items() if re.match(sign, start))
+    lines = (form for form, sign in _LINES.items() if re.search(sign, b"\n" + start))
+    return next(starts, None) or next(lines, "text")
 
 
 def ending_of(path: PathLike) -> tuple[str, str]:

@@ -32,13 +32,14 @@ def read_parquet(content: bytes) -> Table:
     if not content.endswith(b"PAR1"):
         raise ValueError(CUT_SHORT)
     file = _open(pa.BufferReader(content), len(content))
-    return _as_table(file.read(), _header(file), None)
+    return _as_table(file.read(), _header(file), None, len(content))
 
 
 def parquet_source(path: Path) -> Source | None:
     """Give a file's chunks, or None if it must be read whole to be understood."""
+    size = path.stat().st_size
     try:
-        file = _open(path, path.stat().st_size)
+        file = _open(path, size)
     except pa.ArrowInvalid:  # packed as a whole, or damaged
         return None
     with file:
@@ -50,7 +51,7 @@ def parquet_source(path: Path) -> Source | None:
     step = chunk_rows(len(schema), sum(each.nbytes / max(len(each), 1) for each in sizes))
 
     def batches(names: list[str] | None = None) -> Iterator[Any]:
-        with _open(path, path.stat().st_size, footer) as file:
+        with _open(path, size, footer) as file:
             for batch in file.iter_batches(step, columns=names):
                 yield pa.Table.from_batches([batch])
 
@@ -61,7 +62,7 @@ def parquet_source(path: Path) -> Source | None:
         for name in lists:
             found[name] |= {vector_type(batch[name].combine_chunks())} - {None}
     types = [found[f.name].pop() if len(found[f.name]) == 1 else f.type for f in schema]
-    return Source(footer.num_rows, lambda: (_as_table(b, header, types) for b in batches()))
+    return Source(footer.num_rows, lambda: (_as_table(b, header, types, size) for b in batches()))
 
 
 def _open(source: Any, size: int, footer: Any = None) -> Any:
@@ -83,7 +84,11 @@ def _header(file: Any) -> dict[str, Any]:
     return dict(get_header_from_yaml(text.split("\n"))) if text else {}
 
 
-def _as_table(stored: Any, header: dict[str, Any], types: list[Any] | None) -> Table:
+def _as_table(stored: Any, header: dict[str, Any], types: list[Any] | None, size: int) -> Table:
+    for coded in (part for column in stored.columns for part in column.chunks):
+        if pa.types.is_dictionary(coded.type) and coded.type.value_type in (pa.string(), pa.binary()):
+            lengths = compute.binary_length(coded.dictionary).take(coded.indices)
+            check_unpacked(compute.sum(lengths).as_py() or 0, size, _MAX_RATIO)
     table = plain_table(from_arrow(stored, types))
     for entry in header.get("datatype", ()):
         if (column := table.columns.get(entry["name"])) is not None:

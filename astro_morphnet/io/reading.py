@@ -13,7 +13,7 @@ from . import chunks
 from .astropy_text import is_cds, read_cds, read_ecsv, read_with_astropy
 from .chunks import Map, Source
 from .columns import check_limits, plain_table
-from .files import NOT_TEXT, Choice, choose_table, load, quietly, read_blocks, reported_as
+from .files import NOT_TEXT, Choice, check_packing, choose_table, load, quietly, read_blocks, reported_as
 from .fits import fits_source, read_fits
 from .formats import PEEK_BYTES, ending_of, format_in
 from .limits import check_unpacked
@@ -51,6 +51,7 @@ def open_table_file(
     source = None
     with reported_as(ReadError, f"read {file}"):
         if file.is_file() and file.stat().st_size >= chunks.LEAST_BYTES and not is_cds(file):
+            check_packing(file)
             form = _format(next(read_blocks(file, PEEK_BYTES), b""), file.name, format)
             source = _source(file, form, choice, mapper)
     if source is None:

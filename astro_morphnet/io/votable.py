@@ -21,7 +21,7 @@ from .columns import (
     with_values,
 )
 from .files import Choice, choose_table, quietly
-from .limits import check_columns, check_unpacked
+from .limits import check_columns, check_repeats, check_unpacked
 from .metadata import NOTES_KEY, Notes, restore
 
 #: Stand-ins for the types that VOTable lacks.
@@ -97,11 +97,12 @@ class _Checker:
             #: Each field's bits, and whether a count in each row multiplies them.
             self.fields: list[tuple[int, bool]] = []
             self.rows, self.cells, self.declared = 0, 0, int(attributes.get("nrows") or 0)
-            self.stream = list[str]()
+            self.stream, self.names = list[str](), list[str]()
         elif tag == "FIELD":
             *fixed, last = attributes.get("arraysize", "1").split("x")
             count = math.prod(map(int, fixed)) * (1 if "*" in last else int(last or 1))
             self.fields.append((_BITS.get(attributes.get("datatype", ""), 8) * count, "*" in last))
+            self.names.append(attributes.get("ID") or attributes.get("name", ""))
             check_columns(len(self.fields))
         elif tag == "STREAM":
             if any(key.endswith("href") for key in attributes):
@@ -122,6 +123,7 @@ class _Checker:
             self.parser.CharacterDataHandler = None
             self.walk(base64.b64decode("".join(self.stream)), has_flags=tag == "BINARY2")
         elif tag == "TABLE":
+            check_repeats(self.names)
             row_bytes = sum(bits for bits, _ in self.fields) / 8
             check_unpacked(max(self.rows, self.declared, 1) * row_bytes, self.size)
 

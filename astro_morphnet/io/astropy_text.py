@@ -58,9 +58,17 @@ def _exact_column(col: Any) -> Any:
 
 
 def read_with_astropy(content: bytes, form: str) -> Table:
-    lines = re.findall(r"[^\r\n]+", as_text(content))
+    lines = _lines(content)
+    names = next((line for line in lines if line[0] == "|" or "&" in line), "")  # IPAC, LaTeX
+    check_repeats(map(str.strip, re.split("[|&]", names)))
     options = {"guess": False, "fast_reader": False, "outputter_cls": _ExactOutputter}
     return astropy_ascii.read(lines, format=form, **options)
+
+
+def _lines(content: bytes) -> list[str]:
+    """astropy would take a blank line for a row, and miss a unit that has spaces after it."""
+    text = as_text(content).replace("\N{NO-BREAK SPACE}", " ")
+    return [line.rstrip(" ") for line in re.split("[\r\n]", text) if line.strip()]
 
 
 def is_cds(path: Path) -> bool:
@@ -84,7 +92,7 @@ def read_cds(path: Path, choice: Choice) -> Table:
         fill_values=_BLANK,
     )
     reader.data.table_name = data.name.removesuffix(".gz")
-    table = reader.read(as_text(load(data)).rstrip().splitlines())
+    table = reader.read(_lines(load(data)))
 
     summary = rf"^{re.escape(reader.data.table_name)} +\d+ +(\d+)"
     if (records := re.search(summary, description, re.MULTILINE)) and int(records[1]) != len(table):

@@ -1,53 +1,37 @@
-"""FITS tables. astropy converts them, taking each chunk's records as a small table of its own."""
+"""Reading FITS tables. astropy takes each chunk's records as a small table of its own."""
 
-import contextlib
 import re
-import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from io import BufferedReader, BytesIO
 from pathlib import Path
-from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 from astropy.io import fits
-from astropy.table import Column, MaskedColumn, Table
+from astropy.table import Table
 from astropy.units import UnrecognizedUnit
 
 from ..arrays import Array
-from ..tables import unmask
-from .chunks import Map, Source, chunk_rows
+from .chunks import Source, chunk_rows
 from .columns import (
-    at_least_as_wide,
-    is_text,
-    is_uneven,
     mask_of,
     parse_unit,
     plain_table,
     real_columns,
     table_of,
-    text_lengths,
     unique_names,
     with_values,
 )
 from .files import CUT_SHORT, Choice, choose_table, open_unpacked, quietly, read_blocks
-from .metadata import NOTES_KEY, Notes, restore
-from .stacking import concatenate
+from .metadata import NOTES_KEY, restore
 
-_BLOCK = 2880
-_CARD_TEXT, _COMMENTARY_TEXT = 68, 72  # the longest strings in one card
-_MOST_COLUMNS = 999
-#: A keyword that does not describe the table's own structure.
-_FREE_KEYWORD = re.compile(
-    r"(?!(NAXIS\d*|END|CONTINUE|COMMENT|SIMPLE|EXTEND|XTENSION|BITPIX|[PG]COUNT|THEAP|TFIELDS"
-    r"|T[A-Z]+\d+[A-Z]?)\Z)[A-Z0-9_-]{1,8}"
-)
+BLOCK = 2880
 
 
 def read_fits(content: bytes, choice: Choice) -> Table:
     """Read one table HDU."""
     header, start = _find_table(BytesIO(content), len(content), choice)
-    return _as_table(header, memoryview(content)[start : start + header.data_size])
+    return hdu_table(header, memoryview(content)[start : start + header.data_size])
 
 
 def fits_source(path: Path, choice: Choice) -> Source | None:
@@ -65,7 +49,7 @@ def fits_source(path: Path, choice: Choice) -> Source | None:
             for done in range(0, max(rows, 1), step):
                 part = header.copy()
                 part["NAXIS2"] = min(step, rows - done)
-                yield _as_table(part, file.read(part["NAXIS2"] * width))
+                yield hdu_table(part, file.read(part["NAXIS2"] * width))
 
     return None if header["PCOUNT"] else Source(rows, chunks)
 
@@ -89,247 +73,83 @@ def _find_table(file: IO[bytes], size: int, choice: Choice) -> tuple[fits.Header
         return hdu.header, hdu.fileinfo()["datLoc"]
 
 
-def _as_table(header: fits.Header, data: bytes | memoryview) -> Table:
-    """astropy gets the stored values, since it mistakes the nulls and arrays of scaled columns."""
+def hdu_table(header: fits.Header, data: bytes | memoryview) -> Table:
+    """Convert an HDU. astropy gets the stored values, since it mistakes scaled nulls and arrays."""
     header, is_ascii = header.copy(), header["XTENSION"] == "TABLE"
     numbers = range(1, header["TFIELDS"] + 1)
     names = unique_names(str(header.get(f"TTYPE{n}", "")).strip() for n in numbers)
-    coding = {}
-    for number, name in zip(numbers, names, strict=True):
-        if header.get(f"TTYPE{number}") != name:
-            header[f"TTYPE{number}"] = name
-        form = header[f"TFORM{number}"]
-        if is_long_text := bool(re.match(r"1?[PQ]A", form)):
-            header[f"TFORM{number}"] = form.replace("A", "B")
-        keys = [f"{key}{number}" for key in ("TSCAL", "TZERO", "TNULL")]
-        coding[name] = is_long_text, *map(header.pop, keys, (1, 0, None))
-    with quietly():
-        content = b"".join([header.tostring().encode(), data, bytes(-len(data) % _BLOCK)])
+    codings = {}
+    for n, name in zip(numbers, names, strict=True):
+        if header.get(f"TTYPE{n}") != name:
+            header[f"TTYPE{n}"] = name
+        keys = f"TSCAL{n}", f"TZERO{n}", f"TNULL{n}"
+        codings[name] = _Coding(header[f"TFORM{n}"], *map(header.pop, keys, (1, 0, None)))
+        if codings[name].is_heap_text:
+            header[f"TFORM{n}"] = codings[name].form.replace("A", "B")
+
+    def parse(data: bytes | memoryview) -> Any:
+        content = b"".join([header.tostring().encode(), data, bytes(-len(data) % BLOCK)])
         kind = fits.TableHDU if is_ascii else fits.BinTableHDU
-        hdu = kind.fromstring(content, character_as_bytes=True)
+        return kind.fromstring(content, character_as_bytes=True)
+
+    with quietly():
+        hdu = parse(data)
         stored = np.asarray(hdu.data.view(np.ndarray))
-        if is_ascii:  # astropy cannot convert a null such as "***"
-            stored, blanks = stored.copy(), {}
-            for name, (*_, null) in coding.items():
-                blanks[name] = np.isin(
-                    np.strings.strip(stored[name]), [b"", str(null).strip().encode()]
-                )
-                stored[name][blanks[name]] = b"0"
-            hdu = kind.fromstring(header.tostring().encode() + stored.tobytes() + bytes(_BLOCK))
+        nulls = {name: stored[name] == 0 for name in names if re.match(r"\d*L", codings[name].form)}
+        if is_ascii:  # astropy reads a blank as 0, and fails on a null such as "***"
+            stored = stored.copy()
+            for name, coding in codings.items():
+                words = [b"", str(coding.null or "").strip().encode()]
+                nulls[name] = np.isin(np.strings.strip(stored[name]), words)
+                stored[name][nulls[name]] = b"0"
+            hdu = parse(stored.tobytes())
         table = Table.read(hdu, format="fits", unit_parse_strict="silent")
     columns = dict(table.columns)
     for column in real_columns(table):
-        name, values, mask = column.name, np.asarray(column), mask_of(column)
-        is_long_text, scale, zero, null = coding.get(name, (False, 1, 0, None))
-        if is_ascii:
-            mask, null = mask | blanks[name], None
-        elif values.dtype.kind == "b" and name in coding:
-            mask |= stored[name].reshape(mask.shape) == 0
-        if is_long_text:
-            values = np.fromiter((bytes(cell).rstrip(b" \0") for cell in values), object)
-            mask = values == b""
-        elif values.dtype.kind == "O":
-            cells = (_decoded(cell, scale, zero, null) for cell in values)
-            values = np.fromiter(
-                (np.where(m, np.nan, v) if m.any() else v for v, m in cells), object
-            )
-        elif values.dtype.kind in "iuf":
-            values, nulls = _decoded(values, scale, zero, null)
-            mask |= nulls
-        columns[name] = with_values(
-            column, values if values.flags.writeable else values.copy(), mask
-        )
+        values, mask = codings.get(column.name, _Coding()).decode(np.asarray(column))
+        mask |= mask_of(column) | nulls.get(column.name, mask).reshape(mask.shape)
         # Surveys use units that astropy knows but the FITS standard does not, such as Msun.
         if isinstance(column.unit, UnrecognizedUnit):
-            columns[name].unit = parse_unit(column.unit.name)
+            column.unit = parse_unit(column.unit.name)
+        columns[column.name] = with_values(column, values, mask)
     table = plain_table(table_of(columns, table.meta))
     if notes := table.meta.pop(NOTES_KEY, None):
         restore(table, notes)
     return table
 
 
-def _decoded(stored: Array, scale: float, zero: float, null: Any) -> tuple[Array, Array]:
-    """Apply TSCAL and TZERO, and mark TNULL."""
-    stored = stored.astype(stored.dtype.newbyteorder("="))
-    is_whole, size = stored.dtype.kind in "iu", stored.dtype.itemsize
-    nulls = stored == null if is_whole and null is not None else np.zeros(stored.shape, bool)
-    if scale == 1 and zero == 0:
-        return stored, nulls
-    if (
-        is_whole
-        and scale == 1
-        and zero == (-128 if stored.dtype.kind == "u" else 2 ** (8 * size - 1))
-    ):
-        values = stored.view(f"u{size}") ^ (1 << (8 * size - 1))  # the other signedness
+class _Coding(NamedTuple):
+    """A column's TFORM, TSCAL, TZERO and TNULL."""
+
+    form: str = ""
+    scale: float = 1
+    zero: float = 0
+    null: int | str | None = None
+
+    @property
+    def is_heap_text(self) -> bool:
+        return bool(re.match(r"1?[PQ]A", self.form))
+
+    def decode(self, stored: Array) -> tuple[Array, Array]:
+        """Give new values, and mark the nulls."""
+        if self.is_heap_text:
+            text = np.fromiter((bytes(cell).rstrip(b" \0") for cell in stored), object)
+            return text, text == b""
+        if stored.dtype.kind == "O":
+            cells = (np.where(m, np.nan, v) if m.any() else v for v, m in map(self.decode, stored))
+            return np.fromiter(cells, object), np.zeros(len(stored), bool)
+        (_, scale, zero, null), kind, size = self, stored.dtype.kind, stored.dtype.itemsize
+        values, nulls = stored.astype(stored.dtype.newbyteorder("=")), np.zeros(stored.shape, bool)
+        if kind in "iu" and isinstance(null, int):
+            nulls = values == null
+        if kind not in "iuf" or (scale == 1 and zero == 0):
+            return values, nulls
+        if kind == "f" or scale != 1 or zero != int(zero):
+            return values.astype(np.float64) * scale + zero, nulls
+        if zero != (-128 if kind == "u" else 256**size // 2):
+            return values.astype(np.int64) + int(zero), nulls
+        values = values.view(f"u{size}") ^ (256**size // 2)  # the other signedness
         # astropy writes its fill value as TNULL, without the offset that the standard asks for.
-        if null is not None and (null >= zero > 0 or null == 999999 % 256**size):
+        if isinstance(null, int) and (null >= zero > 0 or null == 999999 % 256**size):
             nulls = values == null
         return values.view(f"{'i' if zero < 0 else 'u'}{size}"), nulls
-    if is_whole and scale == 1 and zero == int(zero) and abs(zero) < 2**62:
-        return stored.astype(np.int64) + int(zero), nulls
-    return stored.astype(np.float64) * scale + zero, nulls
-
-
-def write_fits(chunks: Iterable[Table], file: IO[bytes], folder: Path, mapper: Map) -> None:
-    """Write a binary table, with the meta of the last chunk.
-
-    The header comes first but depends on every row, so the chunks wait in ``folder``. Those that
-    turn out to need wider text or other nulls are converted again, below the rows that do.
-    """
-    file.write(fits.PrimaryHDU().header.tostring().encode())
-    with TemporaryFile(dir=folder) as waiting, TemporaryFile(dir=folder) as heap:
-        parts, extremes = [], list[Table]()
-        for few, final, data in mapper(_encode_alone, chunks):
-            sizes = waiting.write(final.tostring().encode()), waiting.write(data)
-            parts.append((final["NAXIS2"], hash(_forms(final)), *sizes))
-            extremes = [_extremes(concatenate([*extremes, few], few.meta))]
-        rows = sum(part[0] for part in parts)
-        if len(parts) > 1:
-            in_heap = _long_text(extremes[0], rows)
-            final = _encode(extremes[0], in_heap)[0]
-        forms, width = _forms(final), final["NAXIS1"]
-
-        def converted() -> Iterator[tuple[bytes, bytes]]:
-            """Give each chunk's records and heap."""
-            waiting.seek(0)
-            for length, own_forms, *sizes in parts:
-                (cards, data), start = map(waiting.read, sizes), 0
-                if own_forms != hash(forms):
-                    chunk = _as_table(fits.Header.fromstring(cards), data)
-                    data = _encode(concatenate([*extremes, chunk]), in_heap)[1]
-                    start = len(extremes[0]) * width
-                yield data[start : start + length * width], data[start + length * width :]
-
-        final["NAXIS2"] = rows
-        arrays = [n for n, (_, form) in enumerate(forms) if form[0] == "P"]
-        if arrays and len(parts) > 1:
-            final["PCOUNT"] = sum(len(cells) for _, cells in converted())
-            if final["PCOUNT"] >= 2**31:
-                raise ValueError("it has over 2 GiB of long text and ragged arrays. Use Parquet")
-        file.write(final.tostring().encode())
-        for records, cells in converted():
-            file.write(_with_heap_at(heap.tell(), records, final, arrays))
-            heap.write(cells)
-        heap.seek(0)
-        shutil.copyfileobj(heap, file)
-    file.write(bytes(-final.data_size % _BLOCK))
-
-
-def _encode_alone(chunk: Table) -> tuple[Table, fits.Header, bytes]:
-    return _extremes(chunk), *_encode(chunk, _long_text(chunk, len(chunk)))
-
-
-def _forms(header: fits.Header) -> tuple[tuple[str, str], ...]:
-    numbers = range(1, header["TFIELDS"] + 1)
-    return tuple((header[f"TTYPE{n}"], header[f"TFORM{n}"].partition("(")[0]) for n in numbers)
-
-
-def _extremes(table: Table) -> Table:
-    """Give the rows that decide the layout: the longest cells, lowest integers and some nulls."""
-    rows = {0} if len(table) else set()
-    for column in real_columns(table) if len(table) else ():
-        values, mask = unmask(column)
-        if is_text(values):
-            scores = [np.fromiter(map(len, map(str.encode, values.ravel().tolist())), int)]
-        elif values.dtype.kind == "O":
-            scores = [np.fromiter(map(np.size, values), int)]
-        else:
-            scores = [mask, _is_lowest(values) & ~mask] if values.dtype.kind in "biu" else []
-        rows |= {
-            int(score.argmax()) // (score.size // len(table)) for score in scores if score.size
-        }
-    return table[sorted(rows)]
-
-
-def _with_heap_at(start: int, records: bytes, header: fits.Header, arrays: list[int]) -> bytes:
-    """Move the pointers of some columns on by ``start`` bytes."""
-    if not start:
-        return records
-    dtype = fits.ColDefs([fits.Column(*each) for each in _forms(header)]).dtype
-    moved = np.frombuffer(records, dtype.newbyteorder(">")).copy()
-    for index in arrays:
-        moved[dtype.names[index]][:, 1] += start
-    return moved.tobytes()
-
-
-def _long_text(table: Table, rows: int) -> set[str]:
-    """Name the text that belongs in the heap, where a cell takes only its own length."""
-    texts = {name: c for name, c in table.columns.items() if is_text(c) and c.ndim == 1}
-    return {name for name, column in texts.items() if is_uneven(text_lengths(column), rows)}
-
-
-def _encode(table: Table, in_heap: set[str]) -> tuple[fits.Header, bytes]:
-    """Give an HDU's header and data, keeping in notes what cards cannot hold."""
-    notes, meta, columns, heap_names = Notes(), dict[str, Any](), {}, set()
-    for key, value in table.meta.items():
-        if key not in ("CHECKSUM", "DATASUM"):  # true only of the file that they came from
-            (meta if _fits_in_cards(key, value) else notes.meta)[key] = value
-    for index, (name, column) in enumerate(table.columns.items()):
-        stored = name
-        if isinstance(column, Column):
-            column = _storable(column, name in in_heap)
-            if not _is_card_text(name, _CARD_TEXT):
-                stored = column.name = unique_names([*table.colnames, f"col{index}"])[-1]
-                notes.add(stored, name=name)
-            notes.move_unit(column, "fits")
-        columns[stored] = column
-        heap_names |= {stored} if name in in_heap else set()
-    if len(columns) > _MOST_COLUMNS:
-        raise ValueError(f"FITS holds at most {_MOST_COLUMNS} columns. Use Parquet")
-    if text := notes.dump():
-        # A quote or an ampersand can be misread at the break between CONTINUE cards.
-        meta[NOTES_KEY] = text.replace("'", r"\u0027").replace("&", r"\u0026")
-    buffer = BytesIO()
-    with quietly():
-        table_of(columns, meta).write(buffer, format="fits")
-        buffer.seek(_BLOCK)
-        header = fits.Header.fromfile(buffer)
-    for number, (name, _) in enumerate(_forms(header), 1):
-        if name in heap_names:
-            header[f"TFORM{number}"] = header[f"TFORM{number}"].replace("B", "A")
-    return header, buffer.read(header.data_size)
-
-
-def _storable(column: Column, in_heap: bool) -> Column:
-    values, mask = np.asarray(column), mask_of(column)
-    if is_text(values):
-        cells = list(map(str.encode, np.asarray(np.ma.filled(column, "")).ravel().tolist()))
-        if in_heap:
-            values = np.fromiter((np.frombuffer(cell, np.uint8) for cell in cells), object)
-        else:
-            values = at_least_as_wide(np.array(cells, bytes).reshape(values.shape), values)
-        mask[...] = False
-    elif values.dtype.kind == "O":
-        if not all(isinstance(cell, np.ndarray) for cell in values[~mask]):
-            raise ValueError(f"column {column.name!r} holds nested values. Use Parquet or ECSV")
-        empty = next(iter(values[~mask]), np.zeros(0))[:0]
-        cells = [empty if gap else cell for cell, gap in zip(values, mask, strict=True)]
-        values, mask = np.fromiter(cells, object, len(values)), np.zeros_like(mask)
-    elif values.dtype == np.int8:  # astropy would write booleans
-        values = values.astype(np.int16)
-    stored = with_values(column, values, mask)
-    stored.format = None if in_heap else column.format
-    if isinstance(stored, MaskedColumn) and values.dtype.kind in "biu":
-        if values.dtype.kind == "i" and not (_is_lowest(values) & ~mask).any():
-            stored.fill_value = np.iinfo(values.dtype).min
-        else:  # no value is free to be TNULL, or astropy would not offset it by TZERO
-            stored.info.serialize_method["fits"] = "data_mask"
-    return stored
-
-
-def _is_lowest(values: Array) -> Array:
-    return values == (np.iinfo(values.dtype).min if values.dtype.kind == "i" else 0)
-
-
-def _fits_in_cards(key: Any, value: Any) -> bool:
-    if key in ("comments", "HISTORY"):
-        return isinstance(value, list) and all(_is_card_text(v, _COMMENTARY_TEXT) for v in value)
-    if not (isinstance(key, str) and _FREE_KEYWORD.fullmatch(key)):
-        return False
-    with quietly(), contextlib.suppress(ValueError, fits.VerifyError):
-        return bool(fits.Card.fromstring(fits.Card(key, value).image).value == value)
-    return False
-
-
-def _is_card_text(text: Any, limit: int) -> bool:
-    return isinstance(text, str) and text.isascii() and text.isprintable() and len(text) <= limit

@@ -33,10 +33,10 @@ _STARTS = {
     "ecsv": rb"\s*# %ECSV",
     "web page": rb"(?i)\s*<(!doctype|html)",
     "binary": rb"[^\0]{0,1024}+\0",
-    "vizier": rb"(?s)(.{0,200}[\r\n])?#\s+VizieR Astronomical Server",
+    "vizier": rb"(?s)(.{0,200}\n)?#\s+VizieR Astronomical Server",
     # Unlike a table ruled with bars, IPAC has a line of types, or no bars in its rows.
-    "ipac": rb"(\\.*\n|\r?\n)*+\|.*\n(\|[ -]*(int|long|double|float|real|char|date)\w*[ -]*\|| )",
-    "sextractor": rb"# +1 +[A-Z][A-Z0-9_]+\b.*\n# +\d+ +[A-Z]",
+    "ipac": rb"(\\.*\n|\s*\n)*+\|.*\n++(\|[ -]*(int|long|double|float|real|char|date)\w*[ -]*\|| )",
+    "sextractor": rb"\s*# +1 +[A-Z][A-Z0-9_]+\b.*\n+# +\d+ +[A-Z]",
 }
 _LINES = {
     "cds": rb"\nByte-by-[Bb]yte [Dd]escription of file",
@@ -48,6 +48,7 @@ _LINES = {
 def format_in(content: bytes) -> str:
     """Name the format that some bytes start as: one of those above, or else "text"."""
     start = content[:PEEK_BYTES].removeprefix(BOM_UTF8)
+    start = start.replace(b"\r", b"\n").replace("\N{NO-BREAK SPACE}".encode(), b" ")
     starts = (form for form, sign in _STARTS.items() if re.match(sign, start))
     lines = (form for form, sign in _LINES.items() if re.search(sign, b"\n" + start))
     return next(starts, None) or next(lines, "text")

@@ -16,7 +16,7 @@ from .images import IMAGE_NAME, companions_among, is_image_file
 from .paths import named_files
 from .reading import open_table_file, read_table_file
 from .spectra import spectrum_rows
-from .stacking import Stack, concatenate, stack_tables
+from .stacking import Stack, concatenate, header_of, stack_tables
 
 Paths = PathLike | Iterable[PathLike]
 #: Each file, with its rows if it holds an image or spectra.
@@ -86,7 +86,7 @@ def open_inputs(
         sources.append(source := open_table_file(file, choice, format, others, mapper))
         if len(files) == 1:
             return source
-        headers.append(next(source.chunks())[:0].copy())
+        headers.append(header_of(next(source.chunks())))
     with reported_as(ReadError, "read the files"):
         stack = Stack(headers, files)
 

@@ -51,7 +51,7 @@ def parquet_source(path: Path) -> Source | None:
     step = chunk_rows(len(schema), sum(each.nbytes / max(len(each), 1) for each in sizes))
 
     def batches(names: list[str] | None = None) -> Iterator[Any]:
-        with _open(path, size, footer) as file:
+        with _open(path, size) as file:
             for batch in file.iter_batches(step, columns=names):
                 yield pa.Table.from_batches([batch])
 
@@ -65,8 +65,8 @@ def parquet_source(path: Path) -> Source | None:
     return Source(footer.num_rows, lambda: (_as_table(b, header, types, size) for b in batches()))
 
 
-def _open(source: Any, size: int, footer: Any = None) -> Any:
-    footer = footer or parquet.read_metadata(source)
+def _open(source: Any, size: int) -> Any:
+    footer = parquet.read_metadata(source)
     leaves = [footer.schema.column(index) for index in range(footer.num_columns)]
     check_columns(len(leaves))
     groups = [footer.row_group(index) for index in range(footer.num_row_groups)]
@@ -86,7 +86,10 @@ def _header(file: Any) -> dict[str, Any]:
 
 def _as_table(stored: Any, header: dict[str, Any], types: list[Any] | None, size: int) -> Table:
     for coded in (part for column in stored.columns for part in column.chunks):
-        if pa.types.is_dictionary(coded.type) and coded.type.value_type in (pa.string(), pa.binary()):
+        if pa.types.is_dictionary(coded.type) and coded.type.value_type in (
+            pa.string(),
+            pa.binary(),
+        ):
             lengths = compute.binary_length(coded.dictionary).take(coded.indices)
             check_unpacked(compute.sum(lengths).as_py() or 0, size, _MAX_RATIO)
     table = plain_table(from_arrow(stored, types))

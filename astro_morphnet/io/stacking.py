@@ -86,9 +86,17 @@ class Stack:
         return result
 
 
+def header_of(table: Table) -> Table:
+    """Give a table's columns without its rows, in which long text is text like any other."""
+    columns = {
+        n: c[:0].astype(str) if is_text(c) else c[:0].copy() for n, c in table.columns.items()
+    }
+    return table_of(columns, table.meta)
+
+
 def stack_tables(tables: Sequence[Table], paths: Sequence[Path]) -> Table:
     """Stack the tables of some files, so that `split_stack` can part them again."""
-    stack = Stack([table[:0] for table in tables], paths)
+    stack = Stack(list(map(header_of, tables)), paths)
     return concatenate(
         [stack.conform(index, table) for index, table in enumerate(tables)], stack.meta
     )

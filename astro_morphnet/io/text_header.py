@@ -76,6 +76,8 @@ def find_header(text: str, delimiters: str) -> Header:
     if full and (_count_numbers(rows[full]) or not any(map(_count_numbers, rows[full + 1 :][:1]))):
         # A line too wide for a title is the header of rows that do not match it.
         full = next((i for i in range(full) if _count_filled(rows[i]) > max(width / 2, 1)), full)
+    if not all(rows[full]) and _is_lower_header(rows[full + 1 :], width):
+        full += 1
     if _looks_like_data(rows[full]):
         raise ValueError(
             f"no line of {width} column names comes before the values {lines[full][0][:80]!r}. "
@@ -166,6 +168,14 @@ def _is_unit_line(rows: list[list[str]], width: int) -> bool:
     numeric = {i for row in rows[1:] for i, cell in enumerate(row) if _NUMBER.fullmatch(cell)}
     cells = [cell for i, cell in enumerate(_as_units(rows[0])) if cell and i in numeric]
     return bool(cells) and 2 * sum(map(_is_unit, cells)) >= len(cells)
+
+
+def _is_lower_header(rows: list[list[str]], width: int) -> bool:
+    """Whether the first row, below one that names groups of columns, has the names themselves."""
+    if len(rows) < 2 or _is_unit_line(rows, width) or not _count_numbers(rows[1]):
+        return False
+    names = {cell for cell in rows[0] if cell.lower() not in BLANKS}
+    return len(names) == width and not _count_numbers(rows[0])
 
 
 def _fills(row: list[str], width: int) -> bool:

@@ -42,17 +42,13 @@ def read_votable(content: bytes, choice: Choice) -> Table:
 def parse_votable(content: bytes) -> Any:
     """Give astropy's tree, refusing what astropy would download, misread or read in part."""
     # astropy pads every cell to the declared width.
-    if not re.search(rb"<(\w+:)?BINARY", content):
-        content = re.sub(rb"<(\w+:)?FIELD\b[^>]*", _any_width, content)
+    star = rb"\*" if re.search(rb"<(\w+:)?BINARY", content) else rb"\*?"
+    wide = rb"""arraysize=["']\d{3,}%s["']""" % star
+    text_field = rb"""<(\w+:)?FIELD\b[^>]*datatype=["'](char|unicodeChar)[^>]*"""
+    content = re.sub(text_field, lambda field: re.sub(wide, b'arraysize="*"', field[0]), content)
     _Checker().check(content)
     with quietly():
         return votable.parse(BytesIO(content), verify="ignore")
-
-
-def _any_width(field: re.Match[bytes]) -> bytes:
-    is_text_field = re.search(rb"""datatype=["'](char|unicodeChar)""", field[0])
-    wide = rb"""arraysize=["']\d{3,}\*?["']"""
-    return re.sub(wide, b'arraysize="*"', field[0]) if is_text_field else field[0]
 
 
 def votable_table(element: Any) -> Table:

@@ -14,7 +14,7 @@ from .chunks import Map
 from .columns import NESTED_KEY, check_limits, is_text, plain_table
 from .conversion import Data, as_table
 from .files import PathLike, quietly, reported_as
-from .fits import write_fits
+from .fits_writer import write_fits
 from .formats import ending_of, format_of
 from .output import atomic_output
 from .stacking import concatenate
@@ -92,7 +92,7 @@ def _write_as(
 ) -> None:
     # Formats that need Arrow or the XML writer are imported on use, to keep start-up short.
     if form == "fits":
-        write_fits(chunks, file, folder, mapper)
+        write_fits(chunks, file, folder)
     elif form == "parquet":
         from .parquet import write_parquet
 

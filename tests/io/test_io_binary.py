@@ -47,6 +47,7 @@ def test_fits_nulls_and_scaling(tmp_path):
             fits.Column("signed", "B", array=[0, 255]),
             fits.Column("ragged", "PI()", array=ragged, null=-9),
             fits.Column("ok", "L", array=[True, True]),
+            fits.Column("bits", "3X", array=[[1, 0, 1], [0, 0, 0]]),
             fits.Column("note", "PA()", array=np.array(["ab", "c d"], object)),
         ]
     )
@@ -60,6 +61,7 @@ def test_fits_nulls_and_scaling(tmp_path):
     assert [table[name].tolist() for name in ("mag", "count", "signed", "ok", "note")] == [
         *([7600, None], [0, None], [-128, 127], [True, None], ["ab", "c d"])
     ]
+    assert table["bits"].tolist() == [[True, False, True], [False] * 3]
     np.testing.assert_array_equal(table["ragged"][1], [6, np.nan, 10])
 
 

@@ -53,6 +53,11 @@ def test_what_the_user_adds_to_a_stack_is_kept(stack):
     ]
 
 
+def test_long_text_shares_a_column_with_short(stack):
+    notes = ["x" * 20_000] + ["a"] * 99
+    assert described(stack({"n": notes}, {"n": ["b"]})) == {"n": ([*notes, "b"], None)}
+
+
 def test_a_stack_of_stacks(stack, tmp_path):
     write(stack({"a": [1]}, {"b": [2]}), tmp_path / "inner.fits")
     parts = split_stack(read([tmp_path / "inner.fits", tmp_path / "0.ecsv"]))

@@ -82,6 +82,7 @@ FORMS = {
     "title": "My galaxies\n\n" + CLEAN,
     "title with a comma": "My galaxies, spring\n" + CLEAN,
     "padded title": "My galaxies,,,\nExported:,today,,\n,,,\n" + CLEAN,
+    "groups above the names": "Who,,What,Count\n" + CLEAN,
     "trailing delimiters": CLEAN.replace("\n", ",,\n"),
     "comments": "# one, two, three, four\n" + CLEAN + "# the end\n",
     "a commented row": CLEAN.replace("\n,M", '\n#7,"NGC 2,1.5,3\n,M'),
@@ -280,13 +281,14 @@ def test_rows_that_only_look_like_comments(saved, rows, names):
 
 
 @pytest.mark.parametrize("form", ["ipac", "mrt", "cds", "latex", "aastex"])
-def test_astropys_text_formats_are_recognised(saved, form):
+@pytest.mark.parametrize("newline", ["\n", "\r", "  \r\n"])
+def test_astropys_text_formats_are_recognised(saved, form, newline):
     names = MaskedColumn(["NGC 1", "x", "M 31"], mask=[0, form == "ipac", 0])
     table = Table({"objID": [1237648704585662641, 2, 3], "name": names, "r": [17.25, 9.5, -0.5]})
     table.write(text := StringIO(), format=f"ascii.{form.replace('cds', 'mrt')}")
     content = text.getvalue()
     content = content[content.index("Byte-by") :] if form == "cds" else content
-    assert values(read(saved(content, "a.txt"))) == values(table)
+    assert values(read(saved(content.replace("\n", newline) + " ", "a.txt"))) == values(table)
 
 
 def test_sextractor(saved):

@@ -1,12 +1,12 @@
 """Simple back ends, against which Lahav (1996) and Folkes et al. (1996) judged their networks."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ..arrays import Array, Progress, State
-from ..plugin import Backend, Group
+from ..arrays import Array, Progress
+from ..plugin import Group
 from .clustering import bounded
 from .pca import PCA
 from .pca.components import array_columns
@@ -26,6 +26,7 @@ class Linear(PlainState):
     True
     """
 
+    learns = ("value", "classes")
     saved = ("coefficients",)
     coefficients: Array
 
@@ -81,10 +82,6 @@ class NaiveBayes(PlainState):
         chi2[:, self.prior == 0] = np.inf
         posterior = self.prior * np.exp(-0.5 * (chi2 - chi2.min(axis=1, keepdims=True)))
         return posterior / posterior.sum(axis=1, keepdims=True)
-
-    @staticmethod
-    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
-        return ("classes",)
 
 
 class Templates(PlainState):
@@ -149,12 +146,8 @@ class Templates(PlainState):
         known = np.isfinite(values + noise)
         return np.where(known, values, 0), known, np.where(known, noise, 0)
 
-    @staticmethod
-    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
-        return ("classes",)
 
-
-class FirstComponent(Backend):
+class FirstComponent(PlainState):
     """A Gaussian for each class along the first principal component, as in Folkes et al. (1996).
 
     There are no options.
@@ -168,6 +161,7 @@ class FirstComponent(Backend):
     """
 
     keywords = ("groups", "variance")
+    nested: Mapping[str, Any] = {"pca": PCA.from_state, "classes": NaiveBayes.from_state}
     pca: PCA
     classes: NaiveBayes
 
@@ -193,19 +187,3 @@ class FirstComponent(Backend):
     def _first(self, x: Array, variance: Array | None) -> Array:
         spread = np.sqrt(self.pca.parts[0].components.variances[0])
         return self.pca.run(x, variance).columns["pc"][:, :1] / spread
-
-    @staticmethod
-    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
-        return ("classes",)
-
-    def get_state(self) -> State:
-        return {"pca": self.pca.get_state(), "classes": self.classes.get_state()}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        self = cls()
-        self.pca, self.classes = (
-            PCA.from_state(state["pca"]),
-            NaiveBayes.from_state(state["classes"]),
-        )
-        return self

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Progress, State, finite_rows
+from ...arrays import Array, Progress, finite_rows
 from ...blocks import row_blocks
 from ...checks import is_count, refuse_unknown, require, require_count
 from ...plugin import Output
@@ -15,7 +15,7 @@ from ..mlp import MLP
 from ..mlp.backend import can_be_missing, check_size, fit_labelled
 from ..mlp.options import Options
 from ..mlp.training import Problem
-from ..state import PlainState, renamed
+from ..state import PlainState
 from .network import Bottleneck
 from .outliers import OutlierScorer
 
@@ -71,6 +71,12 @@ class Autoencoder(PlainState):
     keywords = ("variance",)
     unsupervised = True
     saved = ("parameters", "centre", "axes", "spreads", "centres")
+    learns = ("classes", "value")
+    nested: Mapping[str, Any] = {
+        "network": Bottleneck.from_state,
+        "scorer": lambda state: OutlierScorer(**state),
+        "classifier": MLP.from_state,
+    }
     descriptions: Mapping[str, str] = {
         "latent": "Non-linear principal components, the widest first",
         "outlier_score": "How unlike the training rows; about 1 is ordinary",
@@ -88,10 +94,6 @@ class Autoencoder(PlainState):
     held_out: Array
     history: list[dict[str, Any]]
     summary: dict[str, Any]
-
-    @staticmethod
-    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
-        return ("classes", "value")
 
     def fit(
         self,
@@ -201,21 +203,6 @@ class Autoencoder(PlainState):
 
     def predict(self, x: Array, variance: Array | None = None) -> Any:
         return self.run(x, variance).prediction
-
-    def get_state(self) -> State:
-        return super().get_state() | {
-            "network": asdict(self.network),
-            "scorer": asdict(self.scorer),
-            "classifier": self.classifier and self.classifier.get_state(),
-        }
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        self, state = super().from_state(state), renamed(state, reader="classifier")
-        self.network = Bottleneck.from_state(state["network"])
-        self.scorer = OutlierScorer(**state["scorer"])
-        self.classifier = state["classifier"] and MLP.from_state(state["classifier"])
-        return self
 
     def to_keras(self) -> Any:
         """Give a Keras model of ``latent`` and the scaled ``reconstruction``."""

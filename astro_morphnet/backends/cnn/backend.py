@@ -14,7 +14,7 @@ from ...errors import LabelError, OptionError
 from ...plugin import Group, Output
 from ..mlp.network import ACTIVATIONS, scale_targets
 from ..mlp.training import held_out_mean, split_rows
-from ..state import PlainState, renamed
+from ..state import PlainState
 from .network import ConvNetwork
 from .options import Options
 
@@ -81,6 +81,8 @@ class CNN(PlainState):
 
     keywords = ("groups", "extra_labels")
     saved = ("members", "gains", "scale", "extra_labels", "flag_rules")
+    learns = ("classes", "value")
+    nested: Mapping[str, Any] = {"network": ConvNetwork.from_state}
     default_features = ("image",)
     ordered_defaults: Mapping[str, float] = {"ordinal": 1.5}
 
@@ -95,10 +97,6 @@ class CNN(PlainState):
     flag_rules: list[tuple[int, float, int]]
     held_out: Array
     history: list[dict[str, Any]]
-
-    @staticmethod
-    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
-        return ("classes", "value")
 
     def fit(
         self,
@@ -199,15 +197,10 @@ class CNN(PlainState):
                 outputs[index, :, rows], odds[index, rows] = self.network.forward(member, *inputs)
         return outputs, odds
 
-    def get_state(self) -> State:
-        return super().get_state() | {"network": asdict(self.network)}
-
     @classmethod
     def from_state(cls, state: State) -> Self:
         # Release 0.1.0 did not name the extra labels, so they give flags but no columns.
-        self = super().from_state({"extra_labels": []} | renamed(state, alarms="flag_rules"))
-        self.network = ConvNetwork.from_state(state["network"])
-        return self
+        return super().from_state({"extra_labels": []} | state)
 
     def to_keras(self) -> Any:
         """Give a Keras model from scaled features to the uncalibrated output."""

@@ -64,7 +64,7 @@ class ConvNetwork:
     @classmethod
     def from_state(cls, state: State) -> Self:
         # In release 0.1.0 every picture was periodic.
-        state = {"periodic": True} | renamed(state, traits="extra_labels")
+        state = {"periodic": True} | renamed(state)
         sizes: State = {key: tuple(state[key]) for key in ("picture", "channels")}
         return cls(**state | sizes)
 

@@ -2,20 +2,20 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Progress, State, finite_rows
+from ...arrays import Array, Progress, finite_rows
 from ...blocks import row_blocks
 from ...errors import OptionError
-from ...plugin import Backend
+from ..state import PlainState
 from .network import Network, scale_targets
 from .options import MAX_PARAMETERS, Options
 from .training import Problem, held_out_mean, run_chunks
 
 
-class MLP(Backend):
+class MLP(PlainState):
     """An ensemble of multilayer perceptrons, trained on Keras and run on NumPy.
 
     This is ``backend="mlp"``, the default. Give its options to `~astro_morphnet.train`.
@@ -77,6 +77,8 @@ class MLP(Backend):
 
     ordered_defaults: Mapping[str, float] = {"ordinal": 2.0}
     thread_safe = True
+    saved = ("parameters", "scale")
+    nested: Mapping[str, Any] = {"network": Network.from_state}
 
     network: Network
     parameters: Array
@@ -85,8 +87,8 @@ class MLP(Backend):
     held_out: Array
     history: list[dict[str, Any]]
 
-    @staticmethod
-    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
+    @classmethod
+    def outputs(cls, options: Mapping[str, Any]) -> tuple[str, ...]:
         chosen = Options.given(options)
         if chosen.waterfall or chosen.activation == "hardlim":
             return ("classes",)
@@ -130,17 +132,6 @@ class MLP(Backend):
             members = network.forward(parameters, network.encode(x[kept, rows]))
             outputs[:, rows] = network.average(members)
         return network.unscale(outputs, self.scale)
-
-    def get_state(self) -> State:
-        return {"network": asdict(self.network), "parameters": self.parameters, "scale": self.scale}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        self = cls()
-        self.network = Network.from_state(state["network"])
-        self.parameters = state["parameters"].reshape(-1, self.network.size)
-        self.scale = tuple(state["scale"])
-        return self
 
     def to_keras(self) -> Any:
         """Give a Keras model from scaled features to the uncalibrated output."""

@@ -72,7 +72,7 @@ class Network:
 
     @classmethod
     def from_state(cls, state: State) -> Self:
-        state = renamed(state, watched="indicators")
+        state = renamed(state)
         sizes: State = {key: tuple(state[key]) for key in ("indicators", "hidden")}
         return cls(**state | sizes)
 

@@ -1,16 +1,17 @@
 """Principal components as a back end."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Progress, State, finite_rows
+from ...arrays import Array, Progress, finite_rows
 from ...checks import require, require_count
 from ...errors import OptionError
-from ...plugin import Backend, Group, Output
+from ...plugin import Group, Output
 from ..mlp import MLP
 from ..mlp.backend import fit_labelled
+from ..state import PlainState
 from .components import Components, Part, Projection, array_columns
 from .fitting import chunks, fit_components
 
@@ -22,7 +23,7 @@ _PAIRS = 12
 _NETWORK_OPTIONS = {"weight_decay": 10.0}
 
 
-class PCA(Backend):
+class PCA(PlainState):
     """Principal components that allow for noise and gaps; with a label, an MLP on their scores.
 
     This is ``backend="pca"``. Give its options to `~astro_morphnet.train`. The components are
@@ -55,6 +56,10 @@ class PCA(Backend):
 
     keywords = ("groups", "variance")
     unsupervised = True
+    nested: Mapping[str, Any] = {
+        "parts": lambda parts: list(map(Part.from_state, parts)),
+        "network": MLP.from_state,
+    }
     ordered_defaults: Mapping[str, float] = {"ordinal": 8.0}
     descriptions: Mapping[str, str] = {
         "pc": "Scores on the principal components, largest first",
@@ -66,8 +71,8 @@ class PCA(Backend):
     held_out: Array
     history: list[dict[str, Any]]
 
-    @staticmethod
-    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
+    @classmethod
+    def outputs(cls, options: Mapping[str, Any]) -> tuple[str, ...]:
         return MLP.outputs(
             {k: v for k, v in options.items() if k not in ("components", "compress")}
         )
@@ -175,23 +180,12 @@ class PCA(Backend):
         outputs = network.predict(drawn.reshape(-1, drawn.shape[2]))
         return outputs.reshape(*drawn.shape[:2], *outputs.shape[1:]).mean(axis=1)
 
-    def get_state(self) -> State:
-        parts = [part.get_state() for part in self.parts]
-        return {"parts": parts, "network": self.network.get_state() if self.network else None}
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        self = cls()
-        self.parts = [Part.from_state(part) for part in state["parts"]]
-        self.network = MLP.from_state(state["network"]) if state["network"] else None
-        return self
-
     def to_keras(self) -> Any:
         """Give the scores or, with a label, the network's output, for rows taken as noiseless."""
         from ..framework import keras
         from .keras_model import Scores
 
-        parts = [part.get_state() for part in self.parts[: None if self.network else 1]]
+        parts = self.get_state()["parts"][: None if self.network else 1]
         inputs = sum(len(part.columns) for part in self.parts)
         scores = Scores.model(inputs, [], parts=parts, network=bool(self.network))
         if self.network is None:

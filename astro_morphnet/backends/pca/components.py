@@ -6,7 +6,7 @@ noise added. A complete row without noise gets exactly its orthogonal projection
 
 import functools
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -144,9 +144,6 @@ class Part:
 
     def inputs(self, scores: Any, ops: Any = np) -> Any:
         return ops.clip(scores * self.gains, -SCALED_LIMIT, SCALED_LIMIT)
-
-    def get_state(self) -> State:
-        return asdict(self)
 
     @classmethod
     def from_state(cls, state: State) -> Self:

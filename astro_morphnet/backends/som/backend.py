@@ -1,12 +1,11 @@
 """The map as a back end."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from ...arrays import Array, Progress, State, finite_rows
+from ...arrays import Array, Progress, finite_rows
 from ...flags import Flag
 from ...plugin import Output
 from .. import clustering
@@ -62,6 +61,7 @@ class SOM(PlainState):
 
     unsupervised = True
     saved = ("codebook", "hits", "clusters", "probabilities", "support")
+    nested: Mapping[str, Any] = {"grid": lambda state: Grid(**state)}
     descriptions: Mapping[str, str] = {
         "som_x": "Column of the nearest cell of the map, from 0",
         "som_y": "Row of the nearest cell of the map, from 0",
@@ -77,10 +77,6 @@ class SOM(PlainState):
     support: Array | None = None
     held_out: Array
     summary: dict[str, Any]
-
-    @staticmethod
-    def outputs(options: Mapping[str, Any]) -> tuple[str, ...]:
-        return ("classes",)
 
     def fit(
         self,
@@ -142,15 +138,6 @@ class SOM(PlainState):
 
     def predict(self, x: Array) -> Any:
         return self.run(x).prediction
-
-    def get_state(self) -> State:
-        return {"grid": asdict(self.grid)} | super().get_state()
-
-    @classmethod
-    def from_state(cls, state: State) -> Self:
-        self = super().from_state(state)
-        self.grid = Grid(**state["grid"])
-        return self
 
     def to_keras(self) -> Any:
         """Give a Keras model of ``som_x``, ``som_y``, ``som_distance`` and ``probabilities``."""

@@ -150,6 +150,8 @@ def test_a_model_from_simulated_features_and_soft_labels(galaxies):
     soft = np.exp(-0.5 * (np.asarray(galaxies[LABEL])[:, None] - STAGES) ** 2)
     table["p"] = soft / soft.sum(axis=1, keepdims=True)
     options = {"extracted": True, "backend": "naive_bayes"}
+    single = morphnet.train(table, "p", features="cat_g_r", calibrate=False, **options)
+    assert list(single.inputs.extractors) == ["catalogue"]
     with pytest.raises(morphnet.OptionError, match="calibrate=False"):
         morphnet.train(table, "p", **options)
     raw = morphnet.train(table[:300], "p", calibrate=False, **options)

@@ -13,7 +13,16 @@ from . import chunks
 from .astropy_text import is_cds, read_cds, read_ecsv, read_with_astropy
 from .chunks import Map, Source
 from .columns import check_limits, plain_table
-from .files import NOT_TEXT, Choice, check_packing, choose_table, load, quietly, read_blocks, reported_as
+from .files import (
+    NOT_TEXT,
+    Choice,
+    check_packing,
+    choose_table,
+    load,
+    quietly,
+    read_blocks,
+    reported_as,
+)
 from .fits import fits_source, read_fits
 from .formats import PEEK_BYTES, ending_of, format_in
 from .limits import check_unpacked

@@ -232,7 +232,7 @@ class TrainingSet:
 
         measured = inputs.measure(table, request).using(inputs.only)
         if leaked := {name for each in measured.sources.values() for name in each} & {*hidden}:
-            raise ColumnError(f"The label {min(leaked)!r} is among the features. Take it out.")
+            raise OptionError(f"The label {min(leaked)!r} is among the features. Unmap it.")
         inputs = inputs.with_training(measured, request)
         return cls(table, label, targets, inputs, measured, settings, scheme)
 

@@ -89,7 +89,7 @@ class Inputs:
     @classmethod
     def choose(cls, table: Table, features: str | Iterable[str], request: Request) -> Self:
         """Resolve a ``features`` argument: extractors, single features of theirs, and columns."""
-        view, names = request.view(table), as_names(features, "features")
+        view, names = Columns(table, request.columns), as_names(features, "features")
         if "auto" in names:
             names = [*_automatic(table, request), *(name for name in names if name != "auto")]
         chosen, plain, only = [], {}, []
@@ -97,7 +97,11 @@ class Inputs:
             if name in registry.names("extractor"):
                 chosen.append(name)
                 only += registry.find("extractor", name).load().features
-            elif column := find_column(view, name):
+            elif not (request.extracted and registry.extractor_of(name)) and (
+                column := find_column(view, name)
+            ):
+                if column in request.hidden:
+                    raise ColumnError(f"The label {column!r} is among the features. Take it out.")
                 plain[name] = str(view.unit(column) or "")
                 only += feature_names(name, table[column].shape)
             elif owner := registry.extractor_of(name):

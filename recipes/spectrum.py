@@ -29,7 +29,8 @@ SCHEME = read_labels([], "t")[0]
 SEED = 0
 #: How many of each there are for each spectrum, and what a blend weighs against a degraded copy.
 BLENDS, DEGRADED, BLEND_WEIGHT = 8, 8, 3
-PCA = {"backend": "pca", "components": 16, "compress": True, "extracted": True, "calibrate": False}
+PCA = {"features": "spectrum", "backend": "pca", "components": 16, "compress": True}
+PCA |= {"extracted": True, "calibrate": False, "seed": SEED}
 TEACHER = {"ensemble": 10, "bagging": True, "ordinal": 8, "weight_decay": 10}
 #: Its rows are copies of a few galaxies, so validation rows could not stop it.
 NETWORK = {
@@ -99,21 +100,18 @@ def build(clean: Features, degraded: list[Features], shares: np.ndarray) -> morp
     """Train on these rows and no others, uncalibrated."""
     # Two teachers lean on the measures of mass: one sees the equivalent widths, and one does not.
     # With the stages as their classes, they give the probability of each.
-    stages = [str(stage) for stage in SCHEME.outcomes]
-    unlimited = dict.fromkeys(list(SPECTRUM.features)[1:])
-    table = as_table([clean], shares=shares)
+    stages = list(SCHEME.outcomes)
+    scalars = list(SPECTRUM.features)[1:]
     teachers = [
         morphnet.train(
-            table,
+            as_table([clean.using(["spec_flux", *names])], shares=shares),
             "shares",
-            features=names,
             scheme=stages,
-            seed=SEED,
+            limits=dict.fromkeys(names),
             **PCA,
             **TEACHER,
-            limits={name: None for name in names if name in unlimited},
         )
-        for names in (list(SPECTRUM.features), ["spec_flux", *SHAPES])
+        for names in (scalars, list(SHAPES))
     ]
 
     def teach(features: Features) -> np.ndarray:
@@ -127,12 +125,10 @@ def build(clean: Features, degraded: list[Features], shares: np.ndarray) -> morp
     return morphnet.train(
         as_table([clean, *blends, *degraded], teacher=np.vstack(labels), weight=weights),
         "teacher",
-        features="spectrum",
         weights="weight",
-        limits=unlimited | LIMITS,
+        limits=dict.fromkeys(scalars) | LIMITS,
         name="spectrum",
         card={"description": DESCRIPTION, "credits": CREDITS},
-        seed=SEED,
         **PCA,
         **NETWORK,
     )
@@ -158,7 +154,9 @@ def all_scores(
         ),
         "SDSS at 9 A resolution": out_of_fold(models, blurred(typed, np.full(len(typed), 2.9))),
         "Brown atlas": morphnet.evaluate(final, read_brown(data), "T"),
-        "Kennicutt atlas": morphnet.evaluate(final, read_kennicutt(data), "hubble_openngc"),
+        "Kennicutt atlas": morphnet.evaluate(
+            final, read_kennicutt(data), "hubble_openngc", scheme="hyperleda"
+        ),
     }
     scores = {}
     for name, result in results.items():

@@ -23,9 +23,9 @@ from astro_morphnet.features.spectrum.indices import SHAPES, TEMPLATE, fine_stru
 from astro_morphnet.plugin import Columns, Features
 from astro_morphnet.pretrained import FOLDER
 from astro_morphnet.results.prediction import Prediction
-from astro_morphnet.schemes import read_labels
+from astro_morphnet.schemes import choose_scheme
 
-SCHEME = read_labels([], "t")[0]
+SCHEME = choose_scheme("t", None)
 SEED = 0
 #: How many of each there are for each spectrum, and what a blend weighs against a degraded copy.
 BLENDS, DEGRADED, BLEND_WEIGHT = 8, 8, 3

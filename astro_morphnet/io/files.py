@@ -34,9 +34,10 @@ _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip, b"BZh": bz2, b"\xfd7z": l
 
 
 def local_path(path: PathLike) -> Path:
-    if URL.match(os.fspath(path)):
-        raise ReadError(f"Cannot read {path}: it is a URL. Download the file first.")
-    return Path(path).expanduser().absolute()
+    with reported_as(ReadError, f"read {path}"):
+        if URL.match(os.fspath(path)):
+            raise ValueError("it is a URL. Download the file first")
+        return Path(path).expanduser().absolute()
 
 
 @contextmanager

@@ -39,7 +39,7 @@ def listing():
 
 
 def chunks_of(path):
-    return list(open_inputs(path, None, None, (), map).chunks())
+    return list(open_inputs(path, reading.Reader(mapper=map)).chunks())
 
 
 def stream(source, output, **arguments):
@@ -162,6 +162,14 @@ def test_one_long_cell_far_down(monkeypatch, ending):
     stream("in.csv", f"out.{ending}")
     assert morphnet.read(f"out.{ending}")["note"].tolist() == table["note"].tolist()
     assert Path(f"out.{ending}").stat().st_size < 2e6
+
+
+def test_a_long_cell_in_a_file_of_its_own():
+    for name, rows, note in ("a.fits", 1, "x" * 20_000), ("b.fits", 300, "short"):
+        morphnet.write(Table({**simulate(rows).columns, "note": [note] * rows}), name)
+    stream(["a.fits", "b.fits"], "out.fits")
+    assert morphnet.read("out.fits")["note"].tolist() == ["x" * 20_000] + ["short"] * 300
+    assert Path("out.fits").stat().st_size < 1e6
 
 
 def test_nested_columns_pass_through():

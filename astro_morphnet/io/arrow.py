@@ -126,8 +126,8 @@ def nulled(array: Any, where: Any) -> Any:
 def strings(words: list[str]) -> Any:
     joined = "\0".join(words).encode() + b"\0"
     if joined.count(0) > max(len(words), 1):  # the separator is in some word
-        return pa.array(words, pa.large_string())
-    whole = _wrap(pa.binary(len(joined)), 1, joined).cast(pa.large_string())
+        return pa.array(words, pa.string())
+    whole = _wrap(pa.binary(len(joined)), 1, joined).cast(pa.string())
     return compute.split_pattern(whole, "\0").flatten()[: len(words)]
 
 

@@ -6,6 +6,8 @@ from typing import Any
 
 from astropy.table import Table
 
+from .stacking import concatenate
+
 #: Like the built-in ``map``, but perhaps on threads.
 Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
@@ -21,6 +23,9 @@ class Source:
 
     rows: int
     chunks: Callable[[], Iterator[Table]]
+
+    def whole(self) -> Table:
+        return concatenate(chunks := list(self.chunks()), chunks[-1].meta)
 
 
 def chunk_bytes(columns: int) -> int:

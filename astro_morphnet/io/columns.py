@@ -153,11 +153,12 @@ def text_lengths(column: Any) -> Array:
     return np.strings.str_len(values)
 
 
-def check_limits(table: Table) -> None:
+def check_limits(table: Table) -> Table:
     check_columns(len(table.columns))
     for name, column in table.columns.items():
         if is_text(column):
             check_cell(text_lengths(column).max(initial=0), name)
+    return table
 
 
 def flatten_mixins(table: Table) -> Table:

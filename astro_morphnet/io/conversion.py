@@ -13,8 +13,9 @@ from ..errors import OptionError
 from .columns import plain_table
 from .files import PathLike, reported_as
 from .frames import from_frame
-from .inputs import read_inputs
+from .inputs import open_inputs
 from .paths import mapped_paths
+from .reading import Reader
 
 if TYPE_CHECKING:
     from astropy.nddata import NDData
@@ -66,7 +67,7 @@ def as_table(data: Data, columns: Mapping[str, str] | None = None) -> Table:
         return data
     items: Any = data if isinstance(data, list | tuple) else [data]
     if all(isinstance(item, str | os.PathLike) for item in items):
-        return read_inputs(items, others=mapped_paths(columns))
+        return open_inputs(items, Reader(paths=mapped_paths(columns))).whole()
     if all(hasattr(item, "spectral_axis") for item in items):
         return _from_spectra(items)
     with reported_as(OptionError, "take the data as a table"):

@@ -27,23 +27,23 @@ from .cells import (
 from .chunks import Map, Source, chunk_bytes
 from .columns import flatten_mixins, is_text, parse_unit, table_of, unique_names
 from .files import as_text, read_blocks
-from .text_header import COMMENT, QUOTED, Header, find_header, quoted
+from .text_header import COMMENT, DELIMITERS, QUOTED, Header, find_header, quoted
 
 LONGEST_ROW = 2**22
 #: SkyServer's missing value: masked even among text, unless it is quoted.
 _NULLS = ("null", "NULL")
 _NEEDS_QUOTES = '[",;|#\t\r\n]|^(null|NULL)$'
-_TOO_LONG = (
-    f"a row is over {LONGEST_ROW >> 20} MiB long, which is the limit, or a quote never closes"
-)
+_TOO_LONG = "a row is longer than the limit of 4 MiB, or a quote never closes"
 
 #: Each column's kinds of cell.
 Kinds = dict[str, set[str]]
 
 
-def read_delimited(content: bytes, *, spaces_delimit: bool = False, delimiter: str = "") -> Table:
-    """Read a text table, finding its header and, unless it is given, its delimiter."""
-    header, start = _top(content, spaces_delimit, delimiter)
+def read_delimited(
+    content: bytes, delimiters: str = DELIMITERS, *, spaces_delimit: bool = False
+) -> Table:
+    """Read a text table, finding its header and which of the delimiters it has."""
+    header, start = _top(content, delimiters + " " * spaces_delimit)
     return read_rows(content[start:], header)
 
 
@@ -54,9 +54,9 @@ def read_rows(rows: bytes, header: Header, text_columns: Collection[str] = ()) -
     return _typed(cells, header, _settled(kinds, header))
 
 
-def delimited_source(path: Path, mapper: Map, *, spaces_delimit: bool, delimiter: str) -> Source:
+def delimited_source(path: Path, mapper: Map, delimiters: str) -> Source:
     """A column's type depends on all of its cells, so a first pass gathers their kinds."""
-    header, start = _top(next(read_blocks(path, LONGEST_ROW + 1)), spaces_delimit, delimiter)
+    header, start = _top(next(read_blocks(path, LONGEST_ROW + 1)), delimiters)
 
     def survey(block: tuple[bytes, int]) -> tuple[int, Kinds]:
         cells = _split(block[0], header, block[1])
@@ -72,12 +72,12 @@ def delimited_source(path: Path, mapper: Map, *, spaces_delimit: bool, delimiter
     return Source(rows, lambda: mapper(parse, _row_blocks(path, header, start)))
 
 
-def _top(content: bytes, spaces_delimit: bool, delimiter: str) -> tuple[Header, int]:
+def _top(content: bytes, delimiters: str) -> tuple[Header, int]:
     """Give the header, and the byte at which the rows start."""
     top = content[:LONGEST_ROW]
     if len(top) < len(content) and not (top := top[: _last_line_end(top)]):
         raise ValueError(_TOO_LONG)
-    header = find_header(as_text(top), delimiter or "\t|;," + " " * spaces_delimit)
+    header = find_header(as_text(top), delimiters)
     return header, header.size + len(BOM_UTF8) * content.startswith(BOM_UTF8)
 
 
@@ -88,10 +88,9 @@ def _row_blocks(path: Path, header: Header, start: int) -> Iterator[tuple[bytes,
         block, start = rest + more[start:], max(start - len(more), 0)
         end = _last_line_end(block)
         if b'"' in block and header.delimiter != " ":
-            row = (
-                rf'(?:{COMMENT}|(?:[^"\r\n]++|{_quoted_cell(header)}|(?!{_cell_start(header)})")*+)'
-            )
-            end = re.compile(rf"(?:{row}[\r\n])*+".encode()).match(block).end()  # type: ignore[union-attr]
+            start_of = _cell_start(header)
+            row = rf'{COMMENT}|(?:[^"\r\n]++|{start_of}{QUOTED}|(?!{start_of})")*+'
+            end = next(re.finditer(rf"(?:(?:{row})[\r\n])*+".encode(), block)).end()
         if len(rest := block[end:]) > LONGEST_ROW:
             raise ValueError(_TOO_LONG)
         if end:
@@ -106,13 +105,9 @@ def _last_line_end(block: bytes) -> int:
 
 
 def _cell_start(header: Header) -> str:
-    edge = rf"{header.delimiter}\r\n"
-    return rf"(?<![^{edge}])|(?<![^{edge} ] )(?<= )"
-
-
-def _quoted_cell(header: Header) -> str:
     """A quote that starts a cell holds line breaks; any other, as in 12'30", is just a mark."""
-    return rf"(?:{_cell_start(header)}){QUOTED}"
+    edge = rf"{header.delimiter}\r\n"
+    return rf"(?:(?<![^{edge}])|(?<![^{edge} ] )(?<= ))"
 
 
 def _split(rows: bytes, header: Header, before: int = 0) -> dict[str, Any]:
@@ -120,7 +115,7 @@ def _split(rows: bytes, header: Header, before: int = 0) -> dict[str, Any]:
     as_text(rows)
     delimiter, names = header.delimiter, unique_names(header.names)
     if header.has_comments and b"#" in rows and re.search(rb'(?<![^\r\n])[ \t"]*#', rows):
-        comment = rf"(?<![^\r\n]){COMMENT}|({_quoted_cell(header)})"
+        comment = rf"(?<![^\r\n]){COMMENT}|({_cell_start(header)}{QUOTED})"
         rows = re.sub(comment.encode(), rb"\1", rows)
     if delimiter == " ":
         cell, delimiter = re.compile(rf"{QUOTED}|\S+".encode()), "\t"
@@ -147,8 +142,6 @@ def _split(rows: bytes, header: Header, before: int = 0) -> dict[str, Any]:
 
 def _trimmed(cells: Any) -> Any:
     trimmed = compute.ascii_trim_whitespace(cells)
-    if trimmed.equals(cells):
-        return cells
     is_null = compute.is_in(trimmed, strings(list(_NULLS)))
     return nulled(trimmed, compute.and_(is_null, compute.not_equal(trimmed, cells)))
 
@@ -171,7 +164,7 @@ def _parse(rows: bytes, names: list[str], delimiter: str, before: int) -> Any:
             ),
             csv.ConvertOptions(
                 check_utf8=False,
-                column_types=dict.fromkeys(names, pa.large_string()),
+                column_types=dict.fromkeys(names, pa.string()),
                 null_values=_NULLS,
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
@@ -264,9 +257,7 @@ def _rows_of(arrays: dict[str, Any], texts: set[str], delimiter: str) -> Any:
             style = "needed"
     if first in texts and style == "needed":
         # A row that starts with # and is all in quotes would be read as a comment.
-        numbers = (
-            a.is_null() for a in arrays.values() if a.type not in (pa.string(), pa.large_string())
-        )
+        numbers = (array.is_null() for array in arrays.values() if array.type != pa.string())
         unsafe = functools.reduce(compute.and_, numbers, compute.starts_with(arrays[first], "#"))
         arrays[first] = with_apostrophe(arrays[first], unsafe)
     options = csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=style)

@@ -2,8 +2,7 @@
 
 import contextlib
 import re
-import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -46,49 +45,35 @@ def write_fits(chunks: Iterable[Table], file: IO[bytes], folder: Path) -> None:
     The header comes first but depends on every row, so the chunks wait in ``folder``. Those that
     turn out to need wider text or other nulls are converted again, below the rows that do.
     """
-    file.write(fits.PrimaryHDU().header.tostring().encode())
-    with TemporaryFile(dir=folder) as waiting, TemporaryFile(dir=folder) as heap:
-        parts, extremes = [], list[Table]()
+    with TemporaryFile(dir=folder) as waiting:
+        parts, extremes, rows, has_heap = [], list[Table](), 0, False
         for chunk in chunks:
-            final, data = _encode(chunk, _long_text(chunk, len(chunk)))
-            sizes = waiting.write(final.tostring().encode()), waiting.write(data)
-            parts.append((final["NAXIS2"], hash(_forms(final)), *sizes))
+            header, data = _encode(chunk)
+            parts.append((waiting.write(header.tostring().encode()), waiting.write(data)))
             extremes = [_extremes(concatenate([*extremes, _extremes(chunk)], chunk.meta))]
-        rows = sum(part[0] for part in parts)
+            rows, has_heap = rows + len(chunk), has_heap or header["PCOUNT"]
+        size = waiting.tell()
+        waiting.seek(0)
+        stored = ((fits.Header.fromstring(waiting.read(a)), waiting.read(b)) for a, b in parts)
         if len(parts) > 1:
-            in_heap = _long_text(extremes[0], rows)
-            final = _encode(extremes[0], in_heap)[0]
-        forms, width = _forms(final), final["NAXIS1"]
-
-        def converted() -> Iterator[tuple[bytes, bytes]]:
-            """Give each chunk's records and heap."""
-            waiting.seek(0)
-            for length, own_forms, *sizes in parts:
-                (cards, data), start = map(waiting.read, sizes), 0
-                if own_forms != hash(forms):
-                    chunk = hdu_table(fits.Header.fromstring(cards), data)
-                    data = _encode(concatenate([*extremes, chunk]), in_heap)[1]
-                    start = len(extremes[0]) * width
-                yield data[start : start + length * width], data[start + length * width :]
-
-        final["NAXIS2"] = rows
-        arrays = [n for n, (_, form) in enumerate(forms) if form[0] == "P"]
-        if arrays and len(parts) > 1:
-            final["PCOUNT"] = sum(len(cells) for _, cells in converted())
-            if final["PCOUNT"] >= 2**31:
-                raise ValueError("it has over 2 GiB of long text and ragged arrays. Use Parquet")
-        file.write(final.tostring().encode())
-        for records, cells in converted():
-            file.write(_with_heap_at(heap.tell(), records, final, arrays))
-            heap.write(cells)
-        heap.seek(0)
-        shutil.copyfileobj(heap, file)
-    file.write(bytes(-final.data_size % BLOCK))
+            header = _encode(extremes[0], heap=False)[0]
+            header["NAXIS2"] = rows
+            if has_heap or header.data_size > 8 * size:  # long text needs one heap for all rows
+                whole = concatenate([hdu_table(*each) for each in stored], chunk.meta)
+                header, data = _encode(whole)
+                stored = (each for each in [(header, data)])
+        file.write((fits.PrimaryHDU().header.tostring() + header.tostring()).encode())
+        for own, data in stored:
+            if _forms(own) != _forms(header):
+                data = _encode(concatenate([*extremes, hdu_table(own, data)]), heap=False)[1]
+                data = data[len(extremes[0]) * header["NAXIS1"] :]
+            file.write(data)
+    file.write(bytes(-header.data_size % BLOCK))
 
 
 def _forms(header: fits.Header) -> tuple[tuple[str, str], ...]:
     numbers = range(1, header["TFIELDS"] + 1)
-    return tuple((header[f"TTYPE{n}"], header[f"TFORM{n}"].partition("(")[0]) for n in numbers)
+    return tuple((header[f"TTYPE{n}"], header[f"TFORM{n}"]) for n in numbers)
 
 
 def _extremes(table: Table) -> Table:
@@ -96,51 +81,33 @@ def _extremes(table: Table) -> Table:
     rows = {0} if len(table) else set()
     for column in real_columns(table) if len(table) else ():
         values, mask = unmask(column)
+        scores = [mask, _is_lowest(values) & ~mask] if values.dtype.kind in "biu" else []
         if is_text(values):
             scores = [np.fromiter(map(len, map(str.encode, values.ravel().tolist())), int)]
-        elif values.dtype.kind == "O":
-            scores = [np.fromiter(map(np.size, values), int)]
-        else:
-            scores = [mask, _is_lowest(values) & ~mask] if values.dtype.kind in "biu" else []
-        rows |= {
-            int(score.argmax()) // (score.size // len(table)) for score in scores if score.size
-        }
+        rows |= {int(each.argmax()) * len(table) // each.size for each in scores if each.size}
     return table[sorted(rows)]
 
 
-def _with_heap_at(start: int, records: bytes, header: fits.Header, arrays: list[int]) -> bytes:
-    """Move the pointers of some columns on by ``start`` bytes."""
-    if not start:
-        return records
-    dtype = fits.ColDefs([fits.Column(*each) for each in _forms(header)]).dtype
-    moved = np.frombuffer(records, dtype.newbyteorder(">")).copy()
-    for index in arrays:
-        moved[dtype.names[index]][:, 1] += start
-    return moved.tobytes()
+def _encode(table: Table, *, heap: bool = True) -> tuple[fits.Header, bytes]:
+    """Give an HDU's header and data, keeping in notes what cards cannot hold.
 
-
-def _long_text(table: Table, rows: int) -> set[str]:
-    """Name the text that belongs in the heap, where a cell takes only its own length."""
-    texts = {name: c for name, c in table.columns.items() if is_text(c) and c.ndim == 1}
-    return {name for name, column in texts.items() if is_uneven(text_lengths(column), rows)}
-
-
-def _encode(table: Table, in_heap: set[str]) -> tuple[fits.Header, bytes]:
-    """Give an HDU's header and data, keeping in notes what cards cannot hold."""
+    Uneven text goes in the ``heap``, where a cell takes only its own length.
+    """
     notes, meta, columns, heap_names = Notes(), dict[str, Any](), {}, set()
     for key, value in table.meta.items():
         if key not in ("CHECKSUM", "DATASUM"):  # true only of the file that they came from
             (meta if _fits_in_cards(key, value) else notes.meta)[key] = value
     for index, (name, column) in enumerate(table.columns.items()):
-        stored = name
+        stored, is_long = name, is_text(column) and is_uneven(text_lengths(column))
+        in_heap = heap and is_long and column.ndim == 1
         if isinstance(column, Column):
-            column = _storable(column, name in in_heap)
+            column = _storable(column, in_heap)
             if not _is_card_text(name, _CARD_TEXT):
                 stored = column.name = unique_names([*table.colnames, f"col{index}"])[-1]
                 notes.add(stored, name=name)
             notes.move_unit(column, "fits")
         columns[stored] = column
-        heap_names |= {stored} if name in in_heap else set()
+        heap_names |= {stored} if in_heap else set()
     if len(columns) > _MOST_COLUMNS:
         raise ValueError(f"FITS holds at most {_MOST_COLUMNS} columns. Use Parquet")
     if text := notes.dump():

@@ -5,11 +5,9 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
-from math import prod
 from pathlib import Path
 from typing import IO, Any
 
-import numpy as np
 import pyarrow as pa
 from astropy.table import Table, represent_mixins_as_columns
 from astropy.table.meta import get_header_from_yaml, get_yaml_from_table
@@ -17,13 +15,13 @@ from pyarrow import compute, parquet
 
 from .arrow import from_arrow, to_arrow, vector_type
 from .chunks import Source, chunk_rows
-from .columns import is_text, parse_unit, plain_table, table_of, text_lengths
+from .columns import is_text, parse_unit, plain_table, real_columns, table_of, text_lengths
 from .files import CUT_SHORT, quietly
 from .limits import check_columns, check_unpacked
 from .metadata import NOTES_KEY, Notes, restore, yaml_safe
 
 _YAML_KEY, _MIXINS_KEY = b"table_meta_yaml", "__serialized_columns__"
-_SAMPLE_ROWS = 1024
+_SAMPLE_ROWS, _BYTES = 1024, ("string", "binary")
 #: Parquet packs columns of few values far better than gzip does.
 _MAX_RATIO = 500
 
@@ -86,10 +84,7 @@ def _header(file: Any) -> dict[str, Any]:
 
 def _as_table(stored: Any, header: dict[str, Any], types: list[Any] | None, size: int) -> Table:
     for coded in (part for column in stored.columns for part in column.chunks):
-        if pa.types.is_dictionary(coded.type) and coded.type.value_type in (
-            pa.string(),
-            pa.binary(),
-        ):
+        if str(getattr(coded.type, "value_type", "")) in _BYTES and hasattr(coded, "dictionary"):
             lengths = compute.binary_length(coded.dictionary).take(coded.indices)
             check_unpacked(compute.sum(lengths).as_py() or 0, size, _MAX_RATIO)
     table = plain_table(from_arrow(stored, types))
@@ -115,11 +110,9 @@ def _with_mixins(table: Table, stored: Any, mixins: Iterable[str]) -> Table:
     parquet.write_table(parts.replace_schema_metadata(stored.schema.metadata), file := BytesIO())
     with quietly():
         built = Table.read(file, format="parquet", include_names=set(owners.values()))
-    whole = {n: built[n] for n in built.colnames}
-    names = (owners[n] if owners.get(n) in whole and n in owners else n for n in table.colnames)
-    return plain_table(
-        table_of({n: whole[n] if n in whole else table[n] for n in names}, table.meta)
-    )
+    names = (owners.get(name, name) for name in table.colnames)
+    columns = {name: (built if name in built.columns else table)[name] for name in names}
+    return plain_table(table_of(columns, table.meta))
 
 
 def write_parquet(chunks: Iterable[Table], file: IO[bytes]) -> None:
@@ -130,9 +123,8 @@ def write_parquet(chunks: Iterable[Table], file: IO[bytes]) -> None:
             if writer is None:
                 # By name: through a Python file, each page would wait for the interpreter.
                 settings = writer_settings(rows) | {"store_schema": False}
-                writer = stack.enter_context(
-                    parquet.ParquetWriter(file.name, rows.schema, **settings)
-                )
+                writer = parquet.ParquetWriter(file.name, rows.schema, **settings)
+                stack.enter_context(writer)
                 background = stack.enter_context(ThreadPoolExecutor(1))
             if writing:
                 writing.result()
@@ -154,21 +146,14 @@ def write_parquet(chunks: Iterable[Table], file: IO[bytes]) -> None:
 def _as_arrow(chunk: Table) -> tuple[Table, Any]:
     """Give the chunk as it is stored, and its Arrow table."""
     notes = Notes()
-    columns = {
-        n: notes.move_shape(c) if isinstance(c, np.ndarray) else c for n, c in chunk.columns.items()
-    }
-    stored = table_of(columns, chunk.meta | ({NOTES_KEY: text} if (text := notes.dump()) else {}))
+    stored = table_of(chunk.columns, chunk.meta)
+    for column in real_columns(chunk):
+        if column.ndim > 2:
+            stored[column.name] = notes.move_shape(column)
+            stored.meta[NOTES_KEY] = notes.dump()
     if stored.has_mixin_columns:
         stored = plain_table(represent_mixins_as_columns(stored))
-    arrays = {}
-    for name, column in stored.columns.items():
-        arrays[name] = to_arrow(column)
-        if is_text(column):  # not large_string, which fewer programs know
-            flat = (
-                pa.string() if column.ndim == 1 else pa.list_(pa.string(), prod(column.shape[1:]))
-            )
-            arrays[name] = arrays[name].cast(flat) if arrays[name].nbytes < 2**31 else arrays[name]
-    return stored, pa.table(arrays)
+    return stored, pa.table({name: to_arrow(column) for name, column in stored.columns.items()})
 
 
 def writer_settings(first: Any) -> dict[str, Any]:

@@ -1,6 +1,8 @@
 """Reading the table of one file, whole or in chunks."""
 
+import functools
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from io import BytesIO
 from pathlib import Path
 
@@ -27,16 +29,64 @@ from .fits import fits_source, read_fits
 from .formats import PEEK_BYTES, ending_of, format_in
 from .limits import check_unpacked
 from .paths import anchor_paths
+from .text_header import DELIMITERS
 
-_DELIMITERS = {"text": "", "csv": ",", "tsv": "\t"}
+_DELIMITERS = {"text": DELIMITERS, "csv": ",", "tsv": "\t"}
 _OWN_FORMATS = ("fits", "votable", "parquet", "hdf5", "npy", "ecsv", "vizier", *_DELIMITERS)
 _BINARY_SUFFIXES = (".fits", ".fit", ".fts", ".parquet", ".npy", ".h5", ".hdf5")
+
+
+@dataclass(frozen=True)
+class Reader:
+    """How files are read: the arguments of `read`, and further columns that hold paths.
+
+    With a ``mapper`` for the parsing, large files come in chunks.
+    """
+
+    choice: Choice = None
+    format: str | None = None
+    paths: Collection[str] = ()
+    mapper: Map | None = None
+
+    def open(self, file: Path) -> Source:
+        with reported_as(ReadError, f"read {file}"):
+            source = self._in_chunks(file, self.mapper) if self.mapper else None
+        if source is None:
+            # In chunks, a stack holds one file at a time, and reads it again when its turn comes.
+            held = [read_table_file(file, self.choice, self.format, self.paths)]
+            again = functools.partial(read_table_file, file, self.choice, self.format, self.paths)
+            take = held.pop if self.mapper else lambda: held[0]
+            return Source(len(held[0]), lambda: iter([take() if held else again()]))
+
+        def checked() -> Iterator[Table]:
+            with reported_as(ReadError, f"read {file}"):
+                for chunk in source.chunks():
+                    yield anchor_paths(check_limits(chunk), file.parent, self.paths)
+
+        return Source(source.rows, checked)
+
+    def _in_chunks(self, file: Path, mapper: Map) -> Source | None:
+        if not file.is_file() or file.stat().st_size < chunks.LEAST_BYTES or is_cds(file):
+            return None
+        check_packing(file)
+        form = _format(next(read_blocks(file, PEEK_BYTES), b""), file.name, self.format)
+        if form == "fits":
+            return fits_source(file, self.choice)
+        if form == "parquet" and self.choice in (None, 0, "0"):
+            from .parquet import parquet_source
+
+            return parquet_source(file)
+        if form in _DELIMITERS and self.choice in (None, 0, "0"):
+            from .delimited import delimited_source
+
+            return delimited_source(file, mapper, _delimiters(form, file.name))
+        return None
 
 
 def read_table_file(
     file: Path, choice: Choice = None, format: str | None = None, paths: Collection[str] = ()
 ) -> Table:
-    """Read a file as a table. ``paths`` names further columns that hold paths."""
+    """Read a file whole, as a table."""
     with reported_as(ReadError, f"read {file}"):
         if format in (None, "cds", "ascii.cds") and is_cds(file):
             with quietly():
@@ -48,34 +98,7 @@ def read_table_file(
 
 def read_content(content: bytes, name: str, choice: Choice, format: str | None = None) -> Table:
     """Read a file's bytes, by default in the format that they start with."""
-    table = _parse(content, _format(content, name, format), name, choice)
-    check_limits(table)
-    return table
-
-
-def open_table_file(
-    file: Path, choice: Choice, format: str | None, paths: Collection[str], mapper: Map
-) -> Source:
-    """Give a file's table in chunks, or as one chunk if it is small or its format has no way."""
-    source = None
-    with reported_as(ReadError, f"read {file}"):
-        if file.is_file() and file.stat().st_size >= chunks.LEAST_BYTES and not is_cds(file):
-            check_packing(file)
-            form = _format(next(read_blocks(file, PEEK_BYTES), b""), file.name, format)
-            source = _source(file, form, choice, mapper)
-    if source is None:
-        # Read again if it is wanted again, so that a stack holds one file at a time.
-        held = [read_table_file(file, choice, format, paths)]
-        again = lambda: read_table_file(file, choice, format, paths)  # noqa: E731
-        return Source(len(held[0]), lambda: iter([held.pop() if held else again()]))
-
-    def checked() -> Iterator[Table]:
-        with reported_as(ReadError, f"read {file}"):
-            for chunk in source.chunks():
-                check_limits(chunk)
-                yield anchor_paths(chunk, file.parent, paths)
-
-    return Source(source.rows, checked)
+    return check_limits(_parse(content, _format(content, name, format), name, choice))
 
 
 def _format(start: bytes, name: str, given: str | None) -> str:
@@ -97,29 +120,12 @@ def _format(start: bytes, name: str, given: str | None) -> str:
     return form
 
 
-def _spaces_delimit(name: str) -> bool:
-    return ending_of(name)[0] not in (".csv", ".tsv")
-
-
-def _source(file: Path, form: str, choice: Choice, mapper: Map) -> Source | None:
-    # Formats that need Arrow, XML or HDF5 are imported on use, to keep start-up short.
-    if form == "fits":
-        return fits_source(file, choice)
-    if form == "parquet":
-        from .parquet import parquet_source
-
-        choose_table([""], choice)
-        return parquet_source(file)
-    if form in _DELIMITERS:
-        from .delimited import delimited_source
-
-        choose_table([""], choice)
-        spaces = _spaces_delimit(file.name)
-        return delimited_source(file, mapper, spaces_delimit=spaces, delimiter=_DELIMITERS[form])
-    return None
+def _delimiters(form: str, name: str) -> str:
+    return _DELIMITERS[form] + " " * (form == "text" and ending_of(name)[0] not in (".csv", ".tsv"))
 
 
 def _parse(content: bytes, form: str, name: str, choice: Choice) -> Table:
+    # Formats that need Arrow, XML or HDF5 are imported on use, to keep start-up short.
     if form == "fits":
         return read_fits(content, choice)
     if form == "hdf5":
@@ -141,17 +147,15 @@ def _parse(content: bytes, form: str, name: str, choice: Choice) -> Table:
     if form in _DELIMITERS:
         from .delimited import read_delimited
 
-        spaces = _spaces_delimit(name)
-        return read_delimited(content, spaces_delimit=spaces, delimiter=_DELIMITERS[form])
+        return read_delimited(content, _delimiters(form, name))
     if form == "npy":
         array = np.load(BytesIO(content), allow_pickle=False)
         if array.dtype.names is None or array.ndim != 1:
             raise ValueError("its array has no column names. Save a 1-D structured array")
         return plain_table(Table(array, copy=False))
     with quietly():
-        return plain_table(
-            read_ecsv(content) if form == "ecsv" else read_with_astropy(content, form)
-        )
+        table = read_ecsv(content) if form == "ecsv" else read_with_astropy(content, form)
+    return plain_table(table)
 
 
 def _read_hdf5(content: bytes, choice: Choice) -> Table:

@@ -1,6 +1,7 @@
 """Putting several files' tables end to end, and getting each file's rows back as they were."""
 
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from astropy import units
 from astropy.table import Column, Table, vstack
 
 from ..arrays import Array
+from ..errors import ReadError
 from ..tables import unmask
 from .columns import (
     is_text,
@@ -36,28 +38,20 @@ class Stack:
     def __init__(self, headers: Sequence[Table], paths: Sequence[Path]) -> None:
         names = [path.name for path in paths]
         self._files = names if len(set(names)) == len(set(paths)) else list(map(str, paths))
-        groups: list[tuple[str, list[Any]]] = []
-        by_name: dict[str, list[int]] = {}
-        members = []
-        for header in headers:
-            found = {}
-            for name, column in header.columns.items():
-                alike = (i for i in by_name.get(name, ()) if _can_share(groups[i][1], column))
-                found[name] = next(alike, len(groups))
-                if found[name] == len(groups):
-                    by_name.setdefault(name, []).append(len(groups))
-                    groups.append((name, []))
-                groups[found[name]][1].append(column)
-            members.append(found)
-        *stacked, self._file_column = unique_names([*(name for name, _ in groups), "input_file"])
-        self._names = [{name: stacked[i] for name, i in found.items()} for found in members]
-        self._columns = {n: _shared(group) for n, (_, group) in zip(stacked, groups, strict=True)}
+        usual: dict[str, Any] = {}
+        keys = [{n: _key(n, c, usual) for n, c in header.columns.items()} for header in headers]
+        groups = defaultdict(list)
+        for header, own_keys in zip(headers, keys, strict=True):
+            for name, key in own_keys.items():
+                groups[key].append(header[name])
+        *unique, self._file_column = unique_names([*(key[0] for key in groups), "input_file"])
+        stacked = dict(zip(groups, unique, strict=True))
+        self._names = [{name: stacked[key] for name, key in each.items()} for each in keys]
+        self._columns = {stacked[key]: _shared(group) for key, group in groups.items()}
 
         layouts: dict[str, list[str]] = {}
         for header, renamed, file in zip(headers, self._names, self._files, strict=True):
-            own = {
-                renamed[n]: [n, *self._describe(renamed[n], c)] for n, c in header.columns.items()
-            }
+            own = {new: self._describe(old, new, header[old]) for old, new in renamed.items()}
             layout = {"columns": own, "stack": header.meta.get(STACK_KEY)}
             layouts.setdefault(json.dumps(layout, sort_keys=True), []).append(file)
         self.meta = {key: value for header in headers for key, value in header.meta.items()}
@@ -66,19 +60,16 @@ class Stack:
             listed = [json.loads(layout) | {"files": files} for layout, files in layouts.items()]
             self.meta[STACK_KEY] = json.dumps({"column": self._file_column, "layouts": listed})
 
-    def _describe(self, name: str, column: Any) -> tuple[str, str]:
-        """Give a file's own unit, and the dtype of any numbers that the stack holds as text."""
-        is_spelt = is_text(self._columns[name]) and not is_text(column)
-        return str(_unit(column) or ""), column.dtype.name if is_spelt else ""
+    def _describe(self, name: str, stacked: str, column: Any) -> tuple[str, str, str]:
+        """Give a file's own name and unit, and the dtype of numbers that the stack has as text."""
+        is_spelt = is_text(self._columns[stacked]) and not is_text(column)
+        return name, str(_unit(column) or ""), column.dtype.name if is_spelt else ""
 
     def conform(self, index: int, table: Table) -> Table:
         """Give rows of the file at ``index`` the columns of the stack."""
         own = {self._names[index][name]: column for name, column in table.columns.items()}
-        columns = {
-            name: _cast(own[name], like) for name, like in self._columns.items() if name in own
-        }
-        result = table_of(columns)
-        if len(columns) < len(self._columns):
+        result = table_of({n: _cast(own[n], like) for n, like in self._columns.items() if n in own})
+        if len(own) < len(self._columns):
             result = concatenate([table_of(self._columns), result])
         if self._differ:
             result[self._file_column] = np.full(len(table), self._files[index])
@@ -88,18 +79,8 @@ class Stack:
 
 def header_of(table: Table) -> Table:
     """Give a table's columns without its rows, in which long text is text like any other."""
-    columns = {
-        n: c[:0].astype(str) if is_text(c) else c[:0].copy() for n, c in table.columns.items()
-    }
-    return table_of(columns, table.meta)
-
-
-def stack_tables(tables: Sequence[Table], paths: Sequence[Path]) -> Table:
-    """Stack the tables of some files, so that `split_stack` can part them again."""
-    stack = Stack(list(map(header_of, tables)), paths)
-    return concatenate(
-        [stack.conform(index, table) for index, table in enumerate(tables)], stack.meta
-    )
+    empty = {n: c[:0].astype(str) if is_text(c) else c[:0].copy() for n, c in table.columns.items()}
+    return table_of(empty, table.meta)
 
 
 def concatenate(tables: Sequence[Table], meta: Any = None) -> Table:
@@ -171,15 +152,13 @@ def _unit(column: Any) -> Any:
     return unit if str(unit) not in ("", "---") else None
 
 
-def _can_share(group: list[Any], column: Any) -> bool:
-    def family(each: Any) -> tuple[Any, ...]:
-        if not isinstance(each, Column):
-            return (type(each),)
-        return each.shape[1:], "numbers or text" if each.dtype.kind in "iufU" else each.dtype.kind
-
-    found = {_unit(column), _unit(group[0]), *(_unit(each) for each in group[1:] if _unit(each))}
-    agree = len(found) == 1 or any(found == {None, unit} for unit in _USUAL_UNITS)
-    return agree and family(column) == family(group[0])
+def _key(name: str, column: Any, usual: dict[str, Any]) -> tuple[Any, ...]:
+    """Give what columns must have in common to be one. ``usual`` has each name's usual unit."""
+    if not isinstance(column, Column):
+        return name, type(column)
+    unit, kind = _unit(column), column.dtype.kind
+    is_usual = unit in _USUAL_UNITS and usual.setdefault(name, unit) == unit
+    return name, None if is_usual else unit, column.shape[1:], "" if kind in "iufU" else kind
 
 
 def _shared(group: list[Any]) -> Any:
@@ -201,13 +180,13 @@ def _cast(column: Any, like: Any) -> Any:
         return column
     values, mask = unmask(column)
     if not is_text(column) and values.dtype != like.dtype:
-        present = values[~mask]
+        low, high = {"u": (0, np.inf), "f": (-(2**53), 2**53)}.get(
+            like.dtype.kind, (-np.inf, np.inf)
+        )
+        if values.dtype.kind in "iu" and (((values < low) | (values > high)) & ~mask).any():
+            raise ReadError(
+                f"The column {column.name!r} has different types in the files, and would lose "
+                "digits. Give it one type."
+            )
         values = values.astype(str if is_text(like) else like.dtype)
-        if present.dtype.kind in "iu" and not is_text(like):
-            low, high = (0, np.inf) if like.dtype.kind == "u" else (-(2**53), 2**53)
-            if like.dtype.kind != "i" and ((present < low) | (present > high)).any():
-                raise ValueError(
-                    f"the column {column.name!r} has different types in them, and would lose "
-                    "digits. Give it one type"
-                )
     return with_values(like, values, mask.copy())

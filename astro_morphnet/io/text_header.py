@@ -21,8 +21,8 @@ COMMENT = (
     r"[ \t]*+(?!\"?#(?:N/A|DIV/0!|NUM!|VALUE!|REF!))"
     r'(?:#[^\r\n]*|(?="#)(?:"(?:[^"\r\n]++|"")*+"[,;|\t ]*+)++(?![^\r\n]))'
 )
-_DELIMITERS = "\t|;,"  # ties go to the earlier: commas also occur inside cells
-_LINE = re.compile(rf"{COMMENT}|(?:(?<![^{_DELIMITERS}\r\n]){QUOTED}|[^\r\n])++")
+DELIMITERS = "\t|;,"  # ties go to the earlier: commas also occur inside cells
+_LINE = re.compile(rf"{COMMENT}|(?:(?<![^{DELIMITERS}\r\n]){QUOTED}|[^\r\n])++")
 _NUMBER = re.compile(r"[+-]?(\d++[.,]?\d*+|[.,]\d++)([eE][+-]?\d+)?")
 _FITS_TYPE = re.compile(r"\d*[LBIJKAED]")
 _SAMPLE_LINES, _SAMPLE_BYTES = 60, 2**18
@@ -101,7 +101,7 @@ def _top_lines(text: str) -> tuple[list[re.Match[str]], list[re.Match[str]]]:
     comments: list[re.Match[str]] = []
     lines: list[re.Match[str]] = []
     for line in _LINE.finditer(text):
-        if line[0].strip(f' "{_DELIMITERS}'):
+        if line[0].strip(f' "{DELIMITERS}'):
             (comments if re.fullmatch(COMMENT, line[0]) else lines).append(line)
         if len(lines) > _SAMPLE_LINES or (len(lines) > 5 and line.end() > _SAMPLE_BYTES):
             break
@@ -110,14 +110,14 @@ def _top_lines(text: str) -> tuple[list[re.Match[str]], list[re.Match[str]]]:
 
 def _remark(comment: str) -> str:
     """Give a comment without its #, and without quotes that were put around the whole of it."""
-    whole = re.fullmatch(rf"\s*({QUOTED})[\s{_DELIMITERS}]*", comment)
+    whole = re.fullmatch(rf"\s*({QUOTED})[\s{DELIMITERS}]*", comment)
     return re.sub(r'^\s*("?)#+', r"\1", unquoted(whole[1]) if whole else comment)
 
 
 def _choose_delimiter(lines: list[str], delimiters: str) -> tuple[str, int]:
     """Give the delimiter that splits most lines alike, and the number of columns."""
     best, best_width, best_count = delimiters[0] if len(delimiters) == 1 else ",", 1, 0
-    bare = [re.sub(rf"(?<![^\s{_DELIMITERS}]){QUOTED}", "x", line) for line in lines]
+    bare = [re.sub(rf"(?<![^\s{DELIMITERS}]){QUOTED}", "x", line) for line in lines]
     for delimiter in delimiters:
         widths = Counter(len(line.split(None if delimiter == " " else delimiter)) for line in bare)
         count, width = max((count, width) for width, count in widths.items())

@@ -3,9 +3,10 @@
 import base64
 import math
 import re
+from collections import Counter
 from io import BytesIO
 from typing import IO, Any
-from xml.parsers import expat
+from xml.etree import ElementTree
 
 import numpy as np
 from astropy.io import votable
@@ -46,7 +47,10 @@ def parse_votable(content: bytes) -> Any:
     wide = rb"""arraysize=["']\d{3,}%s["']""" % star
     text_field = rb"""<(\w+:)?FIELD\b[^>]*datatype=["'](char|unicodeChar)[^>]*"""
     content = re.sub(text_field, lambda field: re.sub(wide, b'arraysize="*"', field[0]), content)
-    _Checker().check(content)
+    try:
+        _check_xml(content)
+    except ElementTree.ParseError as error:
+        raise ValueError(f"its XML is damaged or cut short ({error}). Fetch it again") from error
     with quietly():
         return votable.parse(BytesIO(content), verify="ignore")
 
@@ -68,73 +72,49 @@ def votable_table(element: Any) -> Table:
     return table
 
 
-class _Checker:
-    """Follows the XML, to see that each table's rows fit its FIELDs."""
-
-    cells: int
-
-    def check(self, content: bytes) -> None:
-        self.size, self.parser = len(content), expat.ParserCreate()
-        self.parser.StartElementHandler, self.parser.EndElementHandler = self.start, self.end
-        self.parser.buffer_text = True
-        self.start("TABLE", {})
-        try:
-            self.parser.Parse(content, True)
-        except expat.ExpatError as error:
-            raise ValueError(
-                f"its XML is damaged or cut short ({error}). Fetch it again"
-            ) from error
-
-    def start(self, tag: str, attributes: dict[str, str]) -> None:
-        tag = tag.rpartition(":")[2]
-        if tag == "TD":
-            self.cells += 1
+def _check_xml(content: bytes) -> None:
+    """See that each table's rows are in the file, and fit its FIELDs."""
+    fields, lengths = [], Counter[int]()
+    for _, element in ElementTree.iterparse(BytesIO(content)):
+        tag = element.tag.rpartition("}")[2]
+        if tag == "FIELD":
+            fields.append(element)
+            check_columns(len(fields))
+        elif tag == "TR":
+            lengths[len(element)] += 1
+            element.clear()
+        elif tag == "STREAM" and any(key.endswith("href") for key in element.attrib):
+            raise ValueError("its rows are kept elsewhere. Save a VOTable that includes them")
+        elif tag in ("BINARY", "BINARY2") and fields:
+            _check_stream(base64.b64decode("".join(element.itertext())), fields, tag == "BINARY2")
         elif tag == "TABLE":
-            #: Each field's bits, and whether a count in each row multiplies them.
-            self.fields: list[tuple[int, bool]] = []
-            self.rows, self.cells, self.declared = 0, 0, int(attributes.get("nrows") or 0)
-            self.stream, self.names = list[str](), list[str]()
-        elif tag == "FIELD":
-            *fixed, last = attributes.get("arraysize", "1").split("x")
-            count = math.prod(map(int, fixed)) * (1 if "*" in last else int(last or 1))
-            self.fields.append((_BITS.get(attributes.get("datatype", ""), 8) * count, "*" in last))
-            self.names.append(attributes.get("ID") or attributes.get("name", ""))
-            check_columns(len(self.fields))
-        elif tag == "STREAM":
-            if any(key.endswith("href") for key in attributes):
-                raise ValueError("its rows are kept elsewhere. Save a VOTable that includes them")
-            self.parser.CharacterDataHandler = self.stream.append
-
-    def end(self, tag: str) -> None:
-        tag = tag.rpartition(":")[2]
-        if tag == "TR":
-            self.rows += 1
-            if self.fields and self.cells != len(self.fields):
+            if fields and (wrong := lengths.keys() - {len(fields)}):
                 raise ValueError(
-                    f"row {self.rows} has {self.cells} values for {len(self.fields)} columns. "
-                    "Mend it, or fetch the file again"
+                    f"a row has {min(wrong)} values for {len(fields)} columns. Mend it"
                 )
-            self.cells = 0
-        elif tag in ("BINARY", "BINARY2") and self.fields:
-            self.parser.CharacterDataHandler = None
-            self.walk(base64.b64decode("".join(self.stream)), has_flags=tag == "BINARY2")
-        elif tag == "TABLE":
-            check_repeats(self.names)
-            row_bytes = sum(bits for bits, _ in self.fields) / 8
-            check_unpacked(max(self.rows, self.declared, 1) * row_bytes, self.size)
+            check_repeats(field.get("ID") or field.get("name", "") for field in fields)
+            rows = max(lengths.total(), int(element.get("nrows") or 1))
+            check_unpacked(rows * sum(_size(field)[0] for field in fields) / 8, len(content))
+            fields, lengths = [], Counter()
 
-    def walk(self, stream: bytes, *, has_flags: bool) -> None:
-        """astropy would read shifted values, and drop the bytes that are left over."""
-        at = 0
-        while at < len(stream):
-            self.rows, at = self.rows + 1, at + math.ceil(len(self.fields) / 8) * has_flags
-            for bits, is_counted in self.fields:
-                count = int.from_bytes(stream[at : at + 4]) if is_counted else 1
-                at += 4 * is_counted + math.ceil(count * bits / 8)
-            if not at:
-                break
-        if at != len(stream):
-            raise ValueError("its binary rows do not fit its FIELDs. Fetch it again, as TABLEDATA")
+
+def _size(field: ElementTree.Element) -> tuple[int, bool]:
+    """Give a field's bits, and whether a count in each row multiplies them."""
+    *fixed, last = field.get("arraysize", "1").split("x")
+    count = math.prod(map(int, fixed)) * (1 if "*" in last else int(last or 1))
+    return _BITS.get(field.get("datatype", ""), 8) * count, "*" in last
+
+
+def _check_stream(stream: bytes, fields: list[ElementTree.Element], has_flags: bool) -> None:
+    """astropy would read shifted values, and drop the bytes that are left over."""
+    sizes, at, before = [(len(fields) * has_flags, False), *map(_size, fields)], 0, -1
+    while before < at < len(stream):
+        before = at
+        for bits, is_counted in sizes:
+            count = int.from_bytes(stream[at : at + 4]) if is_counted else 1
+            at += 4 * is_counted + math.ceil(count * bits / 8)
+    if at != len(stream):
+        raise ValueError("its binary rows do not fit its FIELDs. Fetch it again, as TABLEDATA")
 
 
 def write_votable(table: Table, file: IO[bytes]) -> None:

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
-from astropy.table import Column, Table
+from astropy.table import Table
 
 from ..errors import WriteError
 from .astropy_text import write_ecsv
 from .chunks import Map
-from .columns import NESTED_KEY, check_limits, is_text, plain_table
+from .columns import NESTED_KEY, check_limits, is_text, plain_table, real_columns
 from .conversion import Data, as_table
 from .files import PathLike, quietly, reported_as
 from .fits_writer import write_fits
@@ -115,16 +115,10 @@ def _plain(chunks: Iterable[Table]) -> Iterator[Table]:
     for chunk in rest:
         if not chunk.colnames:
             raise ValueError("the table has no columns")
-        if not all(map(_goes_in_chunks, chunk.itercols())):
+        boxed = (c for c in real_columns(chunk) if c.dtype.kind == "O" and not is_text(c))
+        if chunk.has_mixin_columns or any(NESTED_KEY not in column.meta for column in boxed):
             chunk = concatenate(parts := [chunk, *rest], parts[-1].meta)
-        check_limits(chunk)
-        yield chunk
-
-
-def _goes_in_chunks(column: Any) -> bool:
-    if not isinstance(column, Column):
-        return False
-    return column.dtype.kind != "O" or is_text(column) or NESTED_KEY in column.meta
+        yield check_limits(chunk)
 
 
 def _packed(file: IO[bytes], name: PathLike) -> Any:

@@ -15,6 +15,7 @@ from ..io.chunks import Map, Source
 from ..io.files import PathLike
 from ..io.inputs import Paths, as_paths, open_inputs
 from ..io.paths import mapped_paths
+from ..io.reading import Reader
 from ..io.stacking import concatenate
 from ..io.writing import write_chunks
 from ..model import ModelLike, as_model
@@ -30,7 +31,7 @@ _CHUNKS_AHEAD = 2
 
 
 def classify_file(
-    path: Paths,
+    path: Paths | Source,
     output: PathLike | None,
     model: ModelLike | None = None,
     *,
@@ -80,97 +81,67 @@ def classify_file(
     ...     morphnet.classify_file("examples/simulated_galaxies.csv", f"{folder}/typed.parquet")
     500
     """
-    paths = as_paths(path)
     if output is not None:
         check_table_output(output, overwrite=overwrite)
-        check_not_input(output, [*paths, model] if isinstance(model, str | os.PathLike) else paths)
     with Workers.of(scheduler) as workers:
-        source = open_inputs(paths, table, input_format, mapped_paths(columns), mapper_of(workers))
-        return classify_source(
-            source,
-            output,
-            model,
-            workers,
-            report=report,
-            columns=columns,
-            prefix=prefix,
-            overwrite=overwrite,
-            overwrite_columns=overwrite_columns,
-            progress=progress,
-            **options,
-        )
+        if not isinstance(source := path, Source):  # classify_files opens its own
+            paths, files = as_paths(source), [model] if isinstance(model, str | os.PathLike) else []
+            check_not_input([] if output is None else output, [*paths, *files])
+            reader = Reader(table, input_format, mapped_paths(columns), mapper_of(workers))
+            source = open_inputs(paths, reader)
+        chunks = source.chunks()
+        typed = next(chunks)
+        # The results of no rows show bad columns and options at once, and have every column.
+        model = as_model(model, typed[:0], columns, options)
+        empty = model.predict(typed[:0], columns=columns, **options)
+        clashes(typed, empty.colnames, prefix, overwrite_columns, "overwrite_columns")
+        if source.rows <= model.inputs.chunk_rows(typed, Request(columns)):
+            progress = progress or False  # too short for a bar
+        chunks, rows, tally = itertools.chain(iter([typed]), chunks), source.rows, None
+        if report and len(typed) < rows:
+            from ..reports.tally import Tally  # slow to import
+
+            tally = Tally()
+
+        def typed_chunks(tell: Progress) -> Iterator[Table]:
+            nonlocal typed
+            done, record = 0, dict[str, Any]()
+
+            def advance(more: int, _: int) -> None:
+                tell(done + more, rows)
+
+            for chunk in chunks:
+                check_not_input([] if output is None else output, [chunk], mapped_paths(columns))
+                results = model.predict(
+                    chunk, columns=columns, scheduler=workers, progress=advance, **options
+                )
+                record = _merged(record, records(results)[""])
+                if empty.columns.keys() - results.colnames:  # one file of a stack may give fewer
+                    results = concatenate([empty, results])
+                add_record(results, "", record)
+                typed, done = attach(chunk, results, prefix, overwrite=True), done + len(chunk)
+                if tally:
+                    tally.add(tally.of(typed, prefix))
+                yield typed
+
+        with progress_callback(progress, "Classifying") as callback:
+            if output is None:
+                deque(typed_chunks(callback), maxlen=0)
+            else:
+                write_chunks(typed_chunks(callback), output, overwrite, mapper_of(workers))
+    if tally:
+        with keeping_random_state():
+            from ..reports.terminal import print_tally
+
+        print_tally(tally, typed[:0], prefix)
+    elif report:
+        show_report(typed, prefix=prefix)
+    return rows
 
 
 def mapper_of(workers: Workers) -> Map:
     """Give the ``map`` with which files are parsed and written."""
     return functools.partial(workers.in_threads, most=_CHUNKS_AHEAD)
-
-
-def classify_source(
-    source: Source,
-    output: PathLike | None,
-    model: ModelLike | None,
-    workers: Workers,
-    *,
-    report: bool = False,
-    columns: Mapping[str, str] | None = None,
-    prefix: str = "",
-    overwrite: bool = False,
-    overwrite_columns: bool = False,
-    progress: Progress | bool | None = None,
-    **options: Any,
-) -> int:
-    """Do the work of `classify_file` on inputs that are open."""
-    chunks = source.chunks()
-    first = next(chunks)
-    # The results of no rows show bad columns and options at once, and have all the result columns.
-    chosen = as_model(model, first[:0], columns, options)
-    empty = chosen.predict(first[:0], columns=columns, **options)
-    clashes(first, empty.colnames, prefix, overwrite_columns, "overwrite_columns")
-    if source.rows <= chosen.inputs.chunk_rows(first, Request(columns)):
-        progress = progress or False  # too short for a bar
-    tally, last, chunks = None, first, itertools.chain(iter([first]), chunks)
-    del first  # so that it can be freed
-    if report and len(last) < source.rows:
-        from ..reports.tally import Tally  # slow to import
-
-        tally = Tally()
-
-    def typed_chunks(tell: Progress) -> Iterator[Table]:
-        nonlocal last
-        done, record = 0, dict[str, Any]()
-
-        def advance(rows: int, _: int) -> None:
-            tell(done + rows, source.rows)
-
-        for chunk in chunks:
-            if output is not None:
-                check_not_input(output, [chunk], mapped_paths(columns))
-            results = chosen.predict(
-                chunk, columns=columns, scheduler=workers, progress=advance, **options
-            )
-            record = _merged(record, records(results)[""])
-            if empty.columns.keys() - results.colnames:  # one file of a stack may give fewer
-                results = concatenate([empty, results])
-            add_record(results, "", record)
-            last, done = attach(chunk, results, prefix, overwrite=True), done + len(chunk)
-            if tally:
-                tally.add(tally.of(last, prefix))
-            yield last
-
-    with progress_callback(progress, "Classifying") as callback:
-        if output is None:
-            deque(typed_chunks(callback), maxlen=0)
-        else:
-            write_chunks(typed_chunks(callback), output, overwrite, mapper_of(workers))
-    if tally:
-        with keeping_random_state():
-            from ..reports.terminal import print_tally
-
-        print_tally(tally, last[:0], prefix)
-    elif report:
-        show_report(last, prefix=prefix)
-    return source.rows
 
 
 def _merged(earlier: Mapping[str, Any], record: dict[str, Any]) -> dict[str, Any]:

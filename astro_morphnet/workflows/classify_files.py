@@ -7,7 +7,7 @@ import json
 import os
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,11 +21,12 @@ from ..io.files import PathLike, reported_as
 from ..io.formats import FORMATS, ending_of, is_writable
 from ..io.inputs import Paths, open_inputs, separate_inputs
 from ..io.paths import mapped_paths, named_files
+from ..io.reading import Reader
 from ..model import Model, ModelLike, as_model, model_names
 from ..parallel import Scheduler, Workers
 from ..reports.progress import progress_callback
 from ..version import __version__
-from .classify_file import classify_source, mapper_of
+from .classify_file import classify_file, mapper_of
 
 #: The folder, among the outputs, that says how each was made.
 RECEIPTS = ".morphnet"
@@ -83,7 +84,8 @@ def classify_files(
     skipped 500
     """
     paths = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    inputs, folder = separate_inputs(paths, table, input_format), Path(folder).expanduser()
+    reader = Reader(table, input_format, mapped_paths(columns))
+    inputs, folder = separate_inputs(paths, reader), Path(folder).expanduser()
     outputs = [folder / _output_name(path, format) for path in inputs]
     name, count = Counter(output.name.lower() for output in outputs).most_common(1)[0]
     if count > 1:
@@ -95,7 +97,7 @@ def classify_files(
         with reported_as(WriteError, f"make the folder {folder}"):
             (folder / RECEIPTS).mkdir(parents=True, exist_ok=True)
         arguments |= {"columns": columns}
-        job = _Job(chosen, _fingerprint(chosen), table, input_format, arguments, workers)
+        job = _Job(chosen, _fingerprint(chosen), reader, arguments, workers)
         for index, (path, output) in enumerate(zip(inputs, outputs, strict=True)):
 
             def advance(done: int, rows: int, index: int = index) -> None:
@@ -116,8 +118,7 @@ class _Job:
 
     model: Model | None
     fingerprint: str
-    table: int | str | None
-    input_format: str | None
+    reader: Reader
     arguments: dict[str, Any]
     workers: Workers
 
@@ -126,7 +127,7 @@ class _Job:
         receipt, old = output.parent / RECEIPTS / f"{output.name}.json", {}
         with contextlib.suppress(OSError, ValueError, TypeError):
             old = dict(json.loads(receipt.read_text()))
-        reading = [self.table, self.input_format, self.arguments]
+        reading = [self.reader, self.arguments]
         recipe = _digest([__version__, self.fingerprint, reading, path.resolve(), _state(path)])
         is_ours = output.exists() and old.get("output") == _state(output)
         if is_ours and old.get("recipe") == recipe and not overwrite:
@@ -147,7 +148,7 @@ class _Job:
         source = self._open(path, named := list[str]())
         keywords: dict[str, Any] = {"overwrite": overwrite or target != output, "progress": tell}
         keywords |= self.arguments
-        rows = classify_source(source, target, self.model, self.workers, **keywords)
+        rows = classify_file(source, target, self.model, scheduler=self.workers, **keywords)
         if target != output:
             is_same = filecmp.cmp(target, output, shallow=False)
             target.unlink()
@@ -160,12 +161,11 @@ class _Job:
 
     def _open(self, path: Path, named: list[str]) -> Source:
         """Open an input. As it is read, ``named`` gathers the state of the files that it names."""
-        others = mapped_paths(self.arguments["columns"])
-        source = open_inputs(path, self.table, self.input_format, others, mapper_of(self.workers))
+        source = open_inputs(path, replace(self.reader, mapper=mapper_of(self.workers)))
 
         def chunks() -> Iterator[Table]:
             for chunk in source.chunks():
-                if files := named_files(chunk, others):
+                if files := named_files(chunk, self.reader.paths):
                     named.append(_digest([_state(Path(file)) for file in files]))
                 yield chunk
 

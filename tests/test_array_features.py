@@ -222,5 +222,7 @@ def test_the_default_model_goes_by_the_columns(columns, mapping, expected):
 
 
 def test_with_no_usable_columns_every_kind_is_explained():
-    with pytest.raises(morphnet.NoInputsError, match=r"'image'.*modelMag_g.*'spectrum'"):
+    with pytest.raises(
+        morphnet.NoInputsError, match=r"'catalogue'.*modelMag_g.*'spectrum'.*'image'"
+    ):
         morphnet.classify(Table({"image": [1], "flux": [2.0], "wavelength": [3.0]}))

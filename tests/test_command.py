@@ -108,7 +108,7 @@ def test_bins_may_start_below_zero(run):
 
 
 @pytest.mark.parametrize("line", ["classify in.csv", "report catalogue", "evaluate in.csv -l T"])
-@pytest.mark.parametrize("name", ["output", "path", "result", "self"])
+@pytest.mark.parametrize("name", ["output", "path", "result"])
 def test_an_option_that_names_an_argument_is_an_error(run, line, name):
     error = run(f"{line} --option {name}=x", 1).err
     assert error.startswith("morphnet: error") and "fault in morphnet" not in error

@@ -27,7 +27,7 @@ def _literal(text: str) -> Any:
 
 def _option(text: str) -> tuple[str, Any]:
     name, value = _pair(text)
-    if name in ("data", "overwrite"):
+    if name in ("data", "overwrite", "self"):
         raise argparse.ArgumentTypeError(f"{name} has an argument of its own")
     return name.replace("-", "_"), _literal(value)
 

@@ -30,5 +30,7 @@ def test_every_shipped_model_has_a_card():
     assert {page.stem for page in (ROOT / "docs/models").glob("*.md")} == set(model_names())
 
 
-def test_the_citation_is_of_this_version():
-    assert f"\nversion: {morphnet.__version__}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+def test_the_citation_is_of_the_last_release():
+    release = re.search(r"(?m)^## ([\d.]+)$", (ROOT / "CHANGELOG.md").read_text("utf-8"))[1]
+    assert f"\nversion: {release}\n" in (ROOT / "CITATION.cff").read_text("utf-8")
+    assert morphnet.__version__ == release or ".dev" in morphnet.__version__

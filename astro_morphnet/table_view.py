@@ -54,7 +54,7 @@ class Columns:
             raise OptionError("columns must be a dict, such as {'redshift': 'zspec'}.")
         self.table = table
         self.mapped = {
-            fold_name(str(key)): column_name(table, name, f"columns[{key!r}]")
+            fold_name(str(key)): column_name(table, name, repr(key))
             for key, name in (mapping or {}).items()
         }
         #: The columns that the model in use learnt from. It knows them as it knew them then.

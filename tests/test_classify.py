@@ -254,3 +254,18 @@ def test_flags_work_on_a_pandas_series():
     assert (flags == Flag.OUT_OF_RANGE).tolist() == [False, True, False]
     assert (flags != Flag.OUT_OF_RANGE).tolist() == [True, False, True]
     assert 24 & Flag.OUT_OF_RANGE is Flag.OUT_OF_RANGE
+
+
+def test_predict_keeps_a_frames_index(galaxies):
+    frame, model = galaxies.to_pandas().query("redshift > 0.03"), morphnet.load_model("catalogue")
+    frame["t"] = model.predict(frame).to_pandas()["t_type"]
+    expected = model.predict(galaxies)["t_type"][frame.index]
+    np.testing.assert_allclose(frame["t"], expected.filled(), atol=1e-4)
+
+
+def test_arrays_in_cells_are_not_shared(galaxies):
+    table = galaxies[:3]
+    table["ragged"] = np.fromiter((np.zeros(n) for n in (1, 2, 3)), object)
+    for result in morphnet.classify(table), morphnet.extract(table, "catalogue"):
+        result["ragged"][2][:] = 7
+    assert table["ragged"][2].tolist() == [0, 0, 0]

@@ -9,6 +9,7 @@ from astro_morphnet.features.image.outline import find_outline
 from astro_morphnet.features.image.sampling import Outline, Pyramid, directions
 from astro_morphnet.flags import Flag
 from astro_morphnet.io.images import Stamp
+from astro_morphnet.plugin import Columns, ImageSource
 
 
 def outline_of(pixels):
@@ -89,3 +90,27 @@ def test_black_corners_and_units_change_nothing(disc):
     cornered = np.where(np.hypot(*np.mgrid[-80:81, -80:81]) > 85, 0, disc)
     light = rings_of(disc, cornered, disc * 1e34)["ring_light_4"]
     assert list(light[1:]) == pytest.approx([light[0]] * 2, abs=0.02)
+
+
+def stamps_of(table, **options):
+    source = ImageSource(Columns(table), **options)
+    source.check()
+    return source.measure(lambda stamp: stamp)[0]
+
+
+def test_x_and_y_that_miss_the_middles_of_cutouts_are_questioned():
+    images = np.random.default_rng(0).normal(size=(4, 101, 101))
+    table = Table({"image": images, "x": [3.0, 80, 20, 51], "y": [40.0, 9, 77, 50]})
+    with pytest.raises(morphnet.ColumnError, match=r"away from the middle.*centred=True"):
+        stamps_of(table)
+    assert [stamp.centre for stamp in stamps_of(table, centred=True)] == [(50, 50)] * 4
+    table["x"], table["y"] = 52.0, 47.0
+    assert [stamp.centre for stamp in stamps_of(table)] == [(52, 47)] * 4
+
+
+@pytest.mark.parametrize("scale", [lambda p: p / 127.5 - 1, lambda p: p.astype("u2") * 257])
+def test_a_rescaled_picture_is_read_as_the_original(scale):
+    picture = np.random.default_rng(0).integers(0, 120, (1, 40, 40, 3), np.uint8)
+    [original], [scaled] = (stamps_of(Table({"image": p})) for p in (picture, scale(picture)))
+    assert not scaled.linear
+    np.testing.assert_array_equal(scaled.pixels, original.pixels)

@@ -168,3 +168,10 @@ def test_codes_are_mapped_again_for_the_same_label(galaxies):
     scheme = {0: "E", 1: "S0", 2: 2, 3: 6}
     model = morphnet.train(galaxies[:300], "code", scheme=scheme, backend="linear")
     assert set(morphnet.evaluate(model, galaxies[300:], "code").labels) == {-5, -2, 2, 6}
+
+
+@pytest.mark.parametrize("unknown", [-2, -5])
+def test_codes_with_a_negative_sentinel_are_not_t(galaxies, unknown):
+    galaxies["class"] = np.where(np.arange(600) % 20, np.arange(600) % 5, unknown)
+    with pytest.raises(morphnet.LabelError, match="may not be T"):
+        morphnet.train(galaxies, "class", backend="linear")

@@ -35,7 +35,8 @@ def in_command_syntax(message: str, flags: Collection[str]) -> str:
         except (ValueError, SyntaxError):
             return match[0]
         if flag not in flags or value is False:
-            return f"--option {name}={_word(value)}" if text and "--option" in flags else match[0]
+            given = _word(value) if text else "..."
+            return f"--option {name}={given}" if "--option" in flags else match[0]
         if flag == "--column" and isinstance(value, dict):
             return " ".join(f"{flag} {_word(f'{key}={own}')}" for key, own in value.items())
         if isinstance(value, dict):

@@ -135,7 +135,26 @@ class Evaluation:
         return Table(rows=rows or None, names=names, dtype=(str, int, float, float))
 
     def residuals(self, by: str, bins: Any = None) -> Table:
-        """Give ``bias``, ``rms`` and more, in each group or bin of an input or result column."""
+        """Give ``bias``, ``rms`` and more, in each group or bin of a column.
+
+        Parameters
+        ----------
+        by
+            An input or result column.
+        bins
+            A number of bins, or their edges. By default, few values are a group each.
+
+        Returns
+        -------
+        Table
+
+        Examples
+        --------
+        >>> path = "examples/simulated_galaxies.csv"
+        >>> result = morphnet.evaluate("catalogue", path, "T_simulated")
+        >>> len(result.residuals("redshift", bins=3))
+        3
+        """
         table = self.predictions
         if by not in table.colnames:
             table, by = self.table, column_name(self.table, by, "the residuals")

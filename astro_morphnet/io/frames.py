@@ -75,6 +75,15 @@ class FrameTable(Table):
         return frame.drop(columns=list(self._levels), errors="ignore").set_axis(self._labels)
 
 
+def with_index_of(table: Table, source: Table) -> Table:
+    """Give a table the index of another with the same rows, if that came from a DataFrame."""
+    if not isinstance(source, FrameTable):
+        return table
+    indexed = FrameTable(table, copy=False)
+    indexed._follow(source, slice(None))
+    return indexed
+
+
 def from_frame(frame: Any) -> Table:
     """Copy a DataFrame, with missing values masked and named index levels as the first columns."""
     levels = [

@@ -13,6 +13,7 @@ from ..arrays import Array, Progress, State, absent
 from ..errors import ColumnError, OptionError, TrainingError
 from ..flags import MASKING, UNUSABLE, Flag
 from ..io import Data, as_table
+from ..io.frames import with_index_of
 from ..parallel import Scheduler, Workers
 from ..plugin import Backend, Features, Output, registry
 from ..results.columns import masked_column, result_columns
@@ -124,7 +125,7 @@ class Model:
             chunks = self.inputs.map_chunks(
                 self._predict_chunk, table, request, workers, progress, thread_safe=self.thread_safe
             )
-            return self._result_table(chunks, table, request)
+            return with_index_of(self._result_table(chunks, table, request), table)
 
     def _predict_chunk(self, table: Table, request: Request) -> tuple[Prediction, Features]:
         """Extract, scale, run the back end and calibrate."""
@@ -366,7 +367,7 @@ class Model:
         whole = concatenate(chunks, len(table))
         unusable, describe = whole.flags & int(UNUSABLE) != 0, self.inputs.describe
         rebuilt = {n: masked_column(v, unusable, **describe(n)) for n, v in whole.values.items()}
-        return Table(rebuilt, copy=False)
+        return with_index_of(Table(rebuilt, copy=False), table)
 
     def to_keras(self) -> Any:
         """Give the networks as a Keras model.

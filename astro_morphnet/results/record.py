@@ -46,6 +46,18 @@ def attach(table: Table, results: Table, prefix: str, overwrite: bool) -> Table:
     return table
 
 
+def copy_table(table: Table) -> Table:
+    """Copy a table, with the arrays and containers in the cells of its columns of objects."""
+    result = table.copy()
+    for column in result.columns.isinstance(np.ndarray):
+        if column.dtype.hasobject and column.ndim == 1:
+            cells = np.asarray(column)
+            for row, cell in enumerate(cells):
+                if isinstance(cell, np.ndarray | dict) or type(cell) is list:
+                    cells[row] = copy.deepcopy(cell)
+    return result
+
+
 def share_table(table: Table) -> Table:
     """Give a new table, with its own meta, that shares the columns' values."""
     result = table.copy(copy_data=False)

@@ -355,6 +355,8 @@ def _can_be_t(numbers: Array, name: str) -> bool:
         return False
     if _NAMED_T.search(name):
         return True
+    if len(np.unique(numbers[numbers < 0])) == 1 and {0, 1} & {*numbers} and high <= 6:
+        return False  # codes again, with some other number for "unknown"
     # Measurements spill past the ends of the sequence, and do not come in steps.
     if np.mean((numbers < STAGES[0]) | (numbers > STAGES[-1])) > 0.02:
         return False

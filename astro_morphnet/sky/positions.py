@@ -24,6 +24,7 @@ _PAIRS = (
     *(("ra_icrs", "de_icrs"), ("_ra.icrs", "_de.icrs"), ("ra_deg", "dec_deg")),
     *(("radeg", "dedeg"), ("radeg", "decdeg"), ("alpha_j2000", "delta_j2000")),
     *(("objra", "objdec"), ("plug_ra", "plug_dec"), ("_ra", "_de"), ("target_ra", "target_dec")),
+    ("x_world", "y_world"),
 )
 #: Any two names that differ only in these words are a position in that frame.
 _WORDS = (
@@ -278,7 +279,25 @@ def arcseconds(angle: Any, role: str) -> Array:
 
 
 def search_radius(radius: Any, most: float) -> float:
-    """Give one radius in arcsec."""
+    """Read a user's search radius.
+
+    Parameters
+    ----------
+    radius
+        Arcsec, a Quantity, or text such as ``"5 arcmin"``.
+    most
+        The largest that is allowed, in arcsec.
+
+    Returns
+    -------
+    float
+        The radius in arcsec.
+
+    Examples
+    --------
+    >>> search_radius("0.5 arcmin", most=60)
+    30.0
+    """
     value = arcseconds(radius, "radius")
     if value.ndim or not 0 < value <= most:
         raise OptionError(f"radius must be one angle, above 0 and at most {most:g} arcsec.")

@@ -12,7 +12,7 @@ from ..model import ModelLike, as_model
 from ..model.inputs import Request
 from ..parallel import Scheduler, Workers
 from ..reports.progress import progress_callback
-from ..results.record import attach, clashes, share_table
+from ..results.record import attach, clashes, copy_table, share_table
 from .dask import LazyTable, classify_lazily, is_lazy
 
 
@@ -102,7 +102,7 @@ def classify(
         return classify_lazily(data, model, columns, prefix, overwrite, options)
     table = as_table(data, columns)
     model = as_model(model, table, columns, options)
-    duplicate = type(table).copy if copy else share_table
+    duplicate = copy_table if copy else share_table
     if len(table) <= model.inputs.chunk_rows(table, Request(columns)):
         progress = progress or False  # one chunk is not worth a bar
     else:  # and many are worth finding a clash of names before the work

@@ -14,7 +14,7 @@ from ..model.inputs import Inputs, Request
 from ..plugin import registry
 from ..reports.progress import progress_callback
 from ..results.columns import flag_column, masked_column
-from ..results.record import attach, clashes
+from ..results.record import attach, clashes, copy_table
 
 
 def extract(
@@ -63,4 +63,4 @@ def extract(
         measured = concatenate(chunks, len(table))
     added = {n: masked_column(each, **inputs.describe(n)) for n, each in measured.values.items()}
     added["feature_flags"] = flag_column(measured.flags)
-    return attach(table.copy(), Table(added, copy=False), prefix, overwrite)
+    return attach(copy_table(table), Table(added, copy=False), prefix, overwrite)

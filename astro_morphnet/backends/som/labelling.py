@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Array
 from ..clustering import sample
 from .grid import Grid
-from .training import sum_by_cell
+from .matching import sum_by_cell
 
 #: A row takes its probabilities from this many cells. A map folds to fill more than two
 #: dimensions, so they are often not neighbours, and together they place the row better than one.

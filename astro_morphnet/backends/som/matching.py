@@ -69,3 +69,13 @@ def assign(x: Array, codebook: Array, ranks: int = 1) -> tuple[Array, Array]:
                 scores[np.arange(len(scores)), rank] = np.inf
         gaps[:, chunk] = [distances(values, codebook[rank]) for rank in found]
     return best, gaps
+
+
+def sum_by_cell(values: Array, best: Array, cells: int) -> Array:
+    """Add up ``values`` (rows, n) into (cells, n)."""
+    width = values.shape[1]
+    sums = np.zeros(cells * width)
+    for chunk in chunks(len(values), max(CHUNK_VALUES // 16 // width, cells)):
+        slots = best[chunk, None].astype(np.intp) * width + np.arange(width)
+        sums += np.bincount(slots.ravel(), values[chunk].ravel(), len(sums))
+    return sums.reshape(cells, width)

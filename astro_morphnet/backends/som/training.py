@@ -7,7 +7,7 @@ import numpy as np
 from ...arrays import Array, Progress
 from ..clustering import principal_axes, sample
 from .grid import Grid
-from .matching import BLOCK_PAIRS, CHUNK_VALUES, cell_terms, chunks, nearest, row_terms
+from .matching import BLOCK_PAIRS, cell_terms, chunks, nearest, row_terms, sum_by_cell
 from .options import Options
 
 
@@ -48,13 +48,3 @@ def organise(x: Array, codebook: Array, grid: Grid, options: Options, progress: 
         np.divide(totals, counts, out=codebook, where=counts > 0, casting="same_kind")
         progress(epoch + 1, options.epochs)
     return codebook
-
-
-def sum_by_cell(values: Array, best: Array, cells: int) -> Array:
-    """Add up ``values`` (rows, n) into (cells, n)."""
-    width = values.shape[1]
-    sums = np.zeros(cells * width)
-    for chunk in chunks(len(values), max(CHUNK_VALUES // 16 // width, cells)):
-        slots = best[chunk, None].astype(np.intp) * width + np.arange(width)
-        sums += np.bincount(slots.ravel(), values[chunk].ravel(), len(sums))
-    return sums.reshape(cells, width)

@@ -7,6 +7,7 @@ import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import closing, suppress
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -27,7 +28,9 @@ from .columns import companion_columns, image_columns, pixel_columns
 __all__ = ["OPTIONS", "ImageSource", "StampExtractor"]
 
 OPTIONS = ("bands", "hdu", "pixel_scale", "size", "centred", "linear")
-_MOST_NOTES = 3
+_MOST_NOTES, _SAMPLED_CUTOUTS = 3, 50
+#: As a share of a cutout's side.
+_OFF_MIDDLE = 0.1
 _IF_CENTRED = "If each image is centred on its galaxy, pass centred=True."
 
 Result = TypeVar("Result")
@@ -163,9 +166,10 @@ class ImageSource:
             said += f"columns={cure}."
             warnings.warn(said, MorphnetWarning, stacklevel=2)
         with closing(self._loader):
-            for rows in self._by_image():
+            for rows in (by_image := self._by_image()):
                 self._check_shared(rows)
             self._check_pixels()
+            self._check_cutouts(by_image)
 
     def _check_shared(self, rows: list[int]) -> None:
         if len(rows) < 2 or self._centred:
@@ -204,6 +208,25 @@ class ImageSource:
                     f"Most of {self._xy[0]} and {self._xy[1]} are off their rows' images, so they "
                     f"may count in another. {_IF_CENTRED}"
                 )
+
+    def _check_cutouts(self, by_image: list[list[int]]) -> None:
+        """A cutout of one galaxy has it near the middle, and x and y may mean anything."""
+        alone = [rows[0] for rows in by_image if len(rows) == 1][:_SAMPLED_CUTOUTS]
+        if self._xy is None or self._centred or self._columns.is_mapped("x") or len(alone) < 2:
+            return
+        astray = 0
+        for request in map(self._request, alone):
+            with suppress(BadImage):
+                shape, is_placed = self._loader.locate(request)
+                by_pixels = is_placed and not self._loader.locate(replace(request, pixel=None))[1]
+                offset = np.abs(np.divide(request.pixel or 0, shape[::-1]) - 0.5).max()
+                astray += by_pixels and max(shape) <= FRAME_SIDE and offset > _OFF_MIDDLE
+        if astray > len(alone) / 4:
+            x, y, _ = self._xy
+            raise ColumnError(
+                f"The columns {x} and {y} point away from the middle of the cutouts. If they are "
+                f"pixels there, say so, as in columns={ {'x': x, 'y': y} }. {_IF_CENTRED}"
+            )
 
     def _is_spare(self, name: str) -> bool:
         is_named = fold_name(name).startswith("image_") or kind_named(name)

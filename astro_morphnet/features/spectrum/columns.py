@@ -52,8 +52,7 @@ def spectrum_columns(columns: Columns) -> tuple[str | None, dict[str, str], tupl
             "The table has no spectra. Looked for a column `spectrum` of files or specutils "
             "objects, and for `wavelength` and `flux` with an array in each row. "
             f"{listing(table)} If yours have other names, map them, as in "
-            "columns={'spectrum': 'my_files'}. If it is one spectrum, make it a cell: "
-            "Table({'spectrum': [dict(pixels)]})."
+            "columns={'spectrum': 'my_files'}. If it is one spectrum, give the path of its file."
         )
     if table[cells].ndim == 2:
         raise ColumnError(

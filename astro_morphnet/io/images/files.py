@@ -17,6 +17,7 @@ from .bands import band_name, has_bands_last
 from .fits import Chips, Hdu, fits_chips, unpack
 from .pictures import (
     PICTURE_SIGNATURES,
+    as_bytes,
     byte_factor,
     channel_planes,
     decode_picture,
@@ -112,6 +113,7 @@ def array_planes(cell: Any, linear: bool | None) -> list[Plane]:
     if bands_last := has_bands_last(values.shape):
         values, mask = np.moveaxis(values, 2, 0), np.moveaxis(mask, 2, 0)
     check_size(*values.shape[1:])
+    values = values if linear or not values.size else as_bytes(values)
     factor, remarks = byte_factor(values, linear, bands_last)
     if mask.any():
         values = np.where(mask, np.float32("nan"), values)

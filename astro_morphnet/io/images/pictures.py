@@ -14,6 +14,7 @@ from .stamp import MAX_SIDE, BadImage, check_size
 
 __all__ = [
     "PICTURE_SIGNATURES",
+    "as_bytes",
     "as_positive",
     "byte_factor",
     "channel_planes",
@@ -69,6 +70,18 @@ def channel_planes(
     if len(readers) > len(colours):
         masks = [Plane(lambda window: readers[-1](window) == 0, shape, header=header, kind="dq")]
     return [Plane(read, shape, False, header=header, companions=masks) for read in colours[::-1]]
+
+
+def as_bytes(values: Array) -> Array:
+    """Undo the scaling of a picture's 256 levels to 16 bits, or to the range from -1 to 1."""
+    if values.dtype == np.uint16:
+        levels = values / np.float32(257)
+    elif values.dtype.kind == "f" and -1.001 < values.min(initial=0) < 0 and values.max() < 1.001:
+        levels = (values + 1) * 127.5
+    else:
+        return values
+    is_picture = np.abs(levels - np.rint(levels)).max() < 1e-3 and len(np.unique(levels)) > 2
+    return np.rint(levels).astype(np.uint8) if is_picture else values
 
 
 def byte_factor(bands: Array, linear: bool | None, bands_last: bool) -> tuple[float, list[str]]:

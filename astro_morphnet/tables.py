@@ -15,6 +15,14 @@ SENTINELS = (-9999.0, -999.0, 99.99)
 BLANKS = frozenset({"", "null", "nan", "none", "n/a", "na", "-", "--", "---", "...", "<na>"})
 
 
+def as_text(content: bytes, errors: str = "backslashreplace") -> str:
+    """Turn UTF-8 bytes into text. This is the package's one way to do so.
+
+    A stray byte in a cell of a binary file is shown as an escape, so that the rest can be read.
+    """
+    return content.decode("utf-8", errors)
+
+
 def unmask(column: Any) -> tuple[Array, Array]:
     """Give the bare values and the mask of any kind of column."""
     values = np.asarray(getattr(column, "unmasked", column))

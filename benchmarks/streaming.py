@@ -63,7 +63,8 @@ def rewrite(source: Path, *, as_ours: bool = True) -> float:
     """Time pyarrow at our batch size, with our writer settings or with its defaults."""
     first = pa.table(next(parquet.ParquetFile(source).iter_batches(2000)))
     batch = chunk_rows(first.num_columns, sum(field.type.byte_width for field in first.schema))
-    out, settings = source.with_name("copy.parquet"), writer_settings(first) if as_ours else {}
+    out = source.with_name("copy.parquet")
+    settings = writer_settings(first.schema) if as_ours else {}
     took = measured("-c", REWRITE, source, out, batch, json.dumps(settings))[0]
     out.unlink()
     return took

@@ -23,8 +23,8 @@ import astro_morphnet as morphnet
 from astro_morphnet import classify_file, parallel
 from astro_morphnet.cli import main
 from astro_morphnet.io import chunks, reading
+from astro_morphnet.io.chunks import concatenate
 from astro_morphnet.io.inputs import open_inputs
-from astro_morphnet.io.stacking import concatenate
 
 
 @pytest.fixture(autouse=True)
@@ -205,6 +205,20 @@ def test_the_output_is_never_an_input():
         with pytest.raises(morphnet.WriteError, match="replace an input"):
             classify_file(source, output, overwrite=True, **arguments)
     assert before == {path: path.read_bytes() for path in Path().rglob("*.fits")}
+
+
+@pytest.mark.parametrize("vectors", [False, True])
+def test_rows_that_share_a_frame_are_refused_from_different_chunks(vectors):
+    fits.writeto("frame.fits", np.random.default_rng(0).normal(size=(600, 600)))
+    table = Table({"image": ["frame.fits", *(f"{n}.fits" for n in range(300)), "frame.fits"]})
+    table["name"] = [f"galaxy {n:>200}" for n in range(len(table))]
+    if vectors:
+        table["flux"] = np.ones((len(table), 5))
+    morphnet.write(table, "in.fits")
+    assert len(chunks_of("in.fits")) > 1
+    with pytest.raises(morphnet.ColumnError, match=r"frame\.fits"):
+        stream("in.fits", "out.fits")
+    assert listing() == ["frame.fits", "in.fits"]
 
 
 def test_replacing_a_file_does_not_delete_a_column():
@@ -402,8 +416,8 @@ def test_a_killed_run_leaves_nothing_that_looks_whole(death, left):
     script = f"""
 import os, sys
 from astro_morphnet.cli import main
-from astro_morphnet.io import delimited
-delimited._as_lines = lambda *_, **__: os.kill(os.getpid(), {int(death)})
+from astro_morphnet.io import delimited_writer
+delimited_writer._as_lines = lambda *_, **__: os.kill(os.getpid(), {int(death)})
 sys.exit(main(["classify", "in.fits", "-o", "out.csv"]))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode

@@ -1,7 +1,8 @@
 """Tables to and from Arrow, with nulls as masks.
 
-``pyarrow.array`` and ``to_numpy`` import pandas, which takes as long as a whole small run. So
-numbers and text go without them, and only nested and unusual types use them.
+``pyarrow.array``, ``pyarrow.scalar`` and ``to_numpy`` all import pandas, which takes 0.8 times as
+long as importing astropy's tables, and so half as long as a whole run on a small CSV file. Plain
+numbers and text therefore go through ``from_buffers`` and DLPack, and other types through those.
 """
 
 import base64
@@ -17,23 +18,23 @@ from ..arrays import Array
 from ..tables import unmask
 from .columns import NESTED_KEY, is_text, make_column, table_of, text_array, unique_names
 
-_LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
+TEXT = (pa.string(), pa.large_string(), pa.string_view())
 
 
 def from_arrow(stored: Any, types: list[Any] | None = None) -> Table:
     """Convert an Arrow table, whose columns have these `vector_type`s if they are known."""
     columns = {}
     for index, name in enumerate(unique_names(stored.column_names)):
-        array = stored.column(index)
-        array = array.chunk(0) if array.num_chunks == 1 else array.combine_chunks()
+        array = stored.column(index).combine_chunks()
         kind = types[index] if types else vector_type(array)
-        columns[name] = column_from(array if kind in (None, array.type) else array.cast(kind))
+        columns[name] = column_from(array.cast(kind or array.type))
     return table_of(columns)
 
 
 def vector_type(array: Any) -> Any:
     """Give lists of one length a type of that size. Lists with nothing to go by give None."""
-    if not isinstance(array.type, _LISTS):
+    if not isinstance(array.type, LISTS):
         return array.type
     lengths = array.value_lengths().drop_null().unique().to_pylist()
     if not lengths:
@@ -50,54 +51,45 @@ def _is_nested(kind: Any) -> bool:
 
 
 def column_from(array: Any) -> Column:
+    """Convert an Arrow array. Nested cells become objects, and their type is kept in the meta."""
     if not _is_nested(array.type):
         return make_column(*_values_and_mask(array))
-    inner = array.type.value_type if isinstance(array.type, _LISTS) else pa.null()
+    inner = array.type.value_type if isinstance(array.type, LISTS) else pa.null()
     if pa.types.is_floating(inner) or (pa.types.is_integer(inner) and not array.values.null_count):
         cells = array.to_numpy(zero_copy_only=False)  # ragged arrays, such as spectra
     else:
         cells = np.fromiter(array.to_pylist(), object, len(array))
     schema = base64.b64encode(pa.schema({"": array.type}).serialize()).decode()
-    return make_column(cells, nulls_of(array), meta={NESTED_KEY: schema})
+    return make_column(cells, _numbers(array.is_null()), meta={NESTED_KEY: schema})
 
 
 def _values_and_mask(array: Any) -> tuple[Array, Array]:
-    kind, mask = array.type, nulls_of(array)
-    if pa.types.is_dictionary(kind):
-        words, unknown = _values_and_mask(array.dictionary)
-        if not len(words):
-            return np.zeros(len(array), words.dtype), mask
-        if is_text(words):  # a long one would be repeated in every row
-            words = text_array(words.tolist(), len(array))
-        places = _values_and_mask(array.indices)[0]
-        values = words[places]
-        values[mask] = "" if is_text(words) else 0
-        return values, mask | unknown[places]
-    if kind in (pa.string(), pa.large_string(), pa.string_view()):
-        return text_array([word or "" for word in array.to_pylist()]), mask
+    kind, mask = array.type, _numbers(array.is_null())
     if pa.types.is_fixed_size_list(kind):
-        present, absent = _values_and_mask(array.flatten())
-        shape = (-1, kind.list_size, *present.shape[1:])
-        present, absent = present.reshape(shape), absent.reshape(shape)
-        return _spread(present, mask, "" if is_text(present) else 0), _spread(absent, mask, True)
-    if pa.types.is_boolean(kind):
-        return _values_and_mask(array.cast(pa.uint8()))[0].view(bool), mask
-    if pa.types.is_integer(kind) or pa.types.is_floating(kind):
-        return _spread(np.from_dlpack(array.drop_null()), mask, 0), mask
+        values, gaps = _values_and_mask(array.values[array.offset * kind.list_size :])
+        size, shape = len(array) * kind.list_size, (len(array), kind.list_size, *values.shape[1:])
+        values, gaps = values[:size].reshape(shape), gaps[:size].reshape(shape)
+        gaps[mask] = True
+        return values, gaps
+    if pa.types.is_dictionary(kind):
+        if kind.value_type not in TEXT:
+            return _values_and_mask(array.dictionary_decode())
+        words = text_array(["", *(word or "" for word in array.dictionary.to_pylist())], len(array))
+        return words[np.where(mask, 0, _numbers(array.indices).astype(int) + 1)], mask
+    if kind in TEXT:
+        return _values_and_mask(array.dictionary_encode())  # so each word is converted once
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+        return _numbers(array), mask
     return array.to_numpy(zero_copy_only=False, writable=True), mask
 
 
-def nulls_of(array: Any) -> Array:
-    if not array.null_count:
-        return np.zeros(len(array), bool)
-    return np.from_dlpack(array.is_null().cast(pa.uint8())).astype(bool)
-
-
-def _spread(present: Array, mask: Array, blank: Any) -> Array:
-    if len(present) == len(mask):
-        return present.copy()
-    values = np.full((len(mask), *present.shape[1:]), blank, present.dtype)
-    values[~mask] = present
+def _numbers(array: Any) -> Array:
+    """Copy numbers or booleans to NumPy, with 0 for a null."""
+    if pa.types.is_boolean(array.type):
+        return _numbers(array.cast(pa.uint8())).view(bool)
+    present = np.from_dlpack(array.drop_null())
+    values = np.zeros(len(array), present.dtype)
+    values[_numbers(array.is_valid()) if array.null_count else ...] = present
     return values
 
 
@@ -107,35 +99,34 @@ def to_arrow(column: Any) -> Any:
     if is_text(values):
         array = strings(values.ravel().tolist())
     elif values.dtype.kind in "biuf":
-        array = _numbers(values.ravel())
+        array = _from_numbers(values.ravel())
     else:
         schema = base64.b64decode(column.meta.get(NESTED_KEY, ""))
         kind = pa.ipc.read_schema(pa.py_buffer(schema)).types[0] if schema else None
         return pa.array(values, kind, mask=mask.copy())
-    if isinstance(column, np.ma.MaskedArray) and mask.any():
-        array = nulled(array, _numbers(mask.ravel()))
-    if values.ndim == 1:
-        return array
-    return pa.FixedSizeListArray.from_arrays(array, prod(values.shape[1:]))
+    if np.ma.is_masked(column):
+        array = nulled(array, _from_numbers(mask.ravel()))
+    if values.ndim > 1:
+        array = pa.FixedSizeListArray.from_arrays(array, prod(values.shape[1:]))
+    return array
 
 
 def nulled(array: Any, where: Any) -> Any:
+    """Put nulls in some places of an Arrow array."""
     return compute.if_else(where, pa.nulls(len(array), array.type), array)
 
 
 def strings(words: list[str]) -> Any:
-    joined = "\0".join(words).encode() + b"\0"
-    if joined.count(0) > max(len(words), 1):  # the separator is in some word
-        return pa.array(words, pa.string())
-    whole = _wrap(pa.binary(len(joined)), 1, joined).cast(pa.string())
-    return compute.split_pattern(whole, "\0").flatten()[: len(words)]
+    """Do as ``pyarrow.array(words)``."""
+    cells = list(map(str.encode, words))
+    offsets = np.fromiter(map(len, [b"", *cells]), np.int64).cumsum()
+    buffers = pa.py_buffer(offsets), pa.py_buffer(b"".join(cells))
+    return pa.LargeStringArray.from_buffers(len(cells), *buffers).cast(pa.string())
 
 
-def _numbers(values: Array) -> Any:
+def _from_numbers(values: Array) -> Any:
+    """Do as ``pyarrow.array(values)``."""
     if values.dtype.kind == "b":
-        return _numbers(values.view(np.uint8)).cast(pa.bool_())
-    return _wrap(pa.from_numpy_dtype(values.dtype), len(values), np.ascontiguousarray(values))
-
-
-def _wrap(kind: Any, length: int, content: Any) -> Any:
-    return pa.Array.from_buffers(kind, length, [None, pa.py_buffer(content)])
+        return _from_numbers(values.view(np.uint8)).cast(pa.bool_())
+    kind = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])

@@ -14,7 +14,7 @@ from astropy.table import Table
 
 from ..errors import MorphnetWarning
 from .columns import is_text, table_of, text_array, unique_names, with_values
-from .files import Choice, as_text, choose_table, load
+from .files import Choice, choose_table, file_text, load
 from .limits import check_cell, check_columns, check_repeats
 from .metadata import jsonable, yaml_safe
 from .text_header import QUOTED, split_cells
@@ -67,7 +67,7 @@ def read_with_astropy(content: bytes, form: str) -> Table:
 
 def _lines(content: bytes) -> list[str]:
     """astropy would take a blank line for a row, and miss a unit that has spaces after it."""
-    text = as_text(content).replace("\N{NO-BREAK SPACE}", " ")
+    text = file_text(content).replace("\N{NO-BREAK SPACE}", " ")
     return [line.rstrip(" ") for line in re.split("[\r\n]", text) if line.strip()]
 
 
@@ -84,7 +84,7 @@ def read_cds(path: Path, choice: Choice) -> Table:
         raise ValueError("no data file that the ReadMe describes is beside it. Download one")
     files = [path] if path in files else files
     data = files[choose_table([file.name for file in files], choice)]
-    description = as_text(load(_readme(path)))
+    description = file_text(load(_readme(path)))
     reader = astropy_ascii.get_reader(
         astropy_ascii.Cds,
         outputter_cls=_ExactOutputter,
@@ -112,7 +112,7 @@ def _readme(path: Path) -> Path:
 def _data_files(readme: Path) -> list[Path]:
     if not readme.is_file():
         return []
-    patterns = " ".join(_DESCRIPTION.findall(as_text(load(readme)))).replace(",", " ").split()
+    patterns = " ".join(_DESCRIPTION.findall(file_text(load(readme)))).replace(",", " ").split()
     return [
         file
         for file in sorted(readme.parent.iterdir())
@@ -142,7 +142,7 @@ class _EcsvSplitter(astropy_ascii.DefaultSplitter):
 
 
 def read_ecsv(content: bytes) -> Table:
-    text = as_text(content)
+    text = file_text(content)
     names = re.findall(r"(?m)^# - \{?name: ([^,\r\n]*)", text)  # before the slow YAML parser
     check_columns(len(names))
     check_repeats(names)

@@ -10,7 +10,7 @@ from astropy import units
 from astropy.table import Column, MaskedColumn, Table, represent_mixins_as_columns
 
 from ..arrays import Array
-from ..tables import unmask
+from ..tables import as_text, unmask
 from .limits import check_cell, check_columns
 
 #: In a column's meta: the Arrow type of nested cells, with which Parquet stores them again.
@@ -22,9 +22,9 @@ def make_column(values: Array, mask: Array, **attributes: Any) -> Column:
     """Give a column that is masked only if it must be, with NaN or "" under the mask."""
     if not mask.any():
         return Column(values, copy=False, **attributes)
-    if values.dtype.kind in "fSU":
+    if values.dtype.kind in "fcSU":
         values = values.copy()
-        values[mask] = np.nan if values.dtype.kind == "f" else ""
+        values[mask] = np.nan if values.dtype.kind in "fc" else ""
     return MaskedColumn(values, mask=mask, copy=False, **attributes)
 
 
@@ -73,10 +73,10 @@ def _plain_column(column: Any) -> Any:
     if not isinstance(column, Column | units.Quantity) or NESTED_KEY in (column.info.meta or ()):
         return column
     values, mask = np.asarray(column), mask_of(column)
-    if values.dtype.kind == "O":
-        values, mask = _unbox(values, mask)
-    elif values.dtype.kind in "ST":
-        values = _as_str(values)
+    if values.dtype.kind in "OT":
+        values, mask = _unbox(values.astype(object, copy=False), mask)
+    elif values.dtype.kind == "S":
+        values = decode(values)
     elif values.dtype == np.float16:  # most formats lack it, and astropy cannot mask it
         values = values.astype(np.float32)
     elif values.dtype.kind == "M":
@@ -97,7 +97,7 @@ def _unbox(objects: Array, mask: Array) -> tuple[Array, Array]:
         is_number = kinds and all(issubclass(k, int | float | np.number | np.bool_) for k in kinds)
         dtype = None if is_number else object
     if (present := np.array(items, dtype)).dtype.kind == "O":
-        words = [decode(np.array(x)).item() if isinstance(x, bytes) else str(x) for x in items]
+        words = [as_text(x) if isinstance(x, bytes) else str(x) for x in items]
         present = text_array(words, objects.size)
     values = np.full(objects.shape, "" if is_text(present) else 0, present.dtype)
     values[~mask] = present
@@ -108,21 +108,10 @@ def _is_absent(item: object) -> bool:
     return item is None or item is np.ma.masked or (isinstance(item, float) and np.isnan(item))
 
 
-def _as_str(text: Array) -> Array:
-    if text.dtype.kind == "S" and not is_uneven(np.strings.str_len(text)):
-        return at_least_as_wide(decode(text), text)
-    return _unbox(text.astype(object), np.zeros(text.shape, bool))[0]
-
-
-def decode(text: Array) -> Array:
-    """Turn UTF-8 bytes into str."""
-    return np.strings.decode(text, "utf-8", "backslashreplace").astype(str, copy=False)
-
-
-def at_least_as_wide(text: Array, like: Array) -> Array:
-    """Keep a column's declared width, within reason, so that it is the same in every chunk."""
-    width = like.itemsize // (4 if like.dtype.kind == "U" else 1) * (like.dtype.kind != "O")
-    return text.astype(np.promote_types(text.dtype, f"{text.dtype.kind}{min(width, _SHORT) or 1}"))
+def decode(cells: Array) -> Array:
+    """Turn an array of bytes into text, which keeps its declared width within reason."""
+    text = text_array(list(map(as_text, cells.ravel().tolist()))).reshape(cells.shape)
+    return text.astype(np.promote_types(text.dtype, f"U{min(cells.itemsize, _SHORT)}"), copy=False)
 
 
 def is_uneven(lengths: Array, rows: int | None = None) -> bool:

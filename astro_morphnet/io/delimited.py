@@ -1,38 +1,33 @@
-"""CSV, TSV and space-separated text, parsed and written by Arrow."""
+"""CSV, TSV and space-separated text, parsed by Arrow."""
 
-import functools
 import re
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from astropy.table import Table
 from pyarrow import compute, csv
 
-from .arrow import nulled, strings, to_arrow
+from .arrow import nulled, strings
 from .cells import (
     COMMAS,
     POINTS,
     convert,
     is_blank,
     kinds_in,
-    protect,
     type_of,
     unprotect,
-    with_apostrophe,
 )
 from .chunks import Map, Source, chunk_bytes
-from .columns import flatten_mixins, is_text, parse_unit, table_of, unique_names
-from .files import as_text, read_blocks
-from .text_header import COMMENT, DELIMITERS, QUOTED, Header, find_header, quoted
+from .columns import parse_unit, table_of, unique_names
+from .files import file_text, read_blocks
+from .text_header import COMMENT, DELIMITERS, QUOTED, Header, find_header
 
 LONGEST_ROW = 2**22
 #: SkyServer's missing value: masked even among text, unless it is quoted.
 _NULLS = ("null", "NULL")
-_NEEDS_QUOTES = '[",;|#\t\r\n]|^(null|NULL)$'
 _TOO_LONG = "a row is longer than the limit of 4 MiB, or a quote never closes"
 
 #: Each column's kinds of cell.
@@ -77,7 +72,7 @@ def _top(content: bytes, delimiters: str) -> tuple[Header, int]:
     top = content[:LONGEST_ROW]
     if len(top) < len(content) and not (top := top[: _last_line_end(top)]):
         raise ValueError(_TOO_LONG)
-    header = find_header(as_text(top), delimiters)
+    header = find_header(file_text(top), delimiters)
     return header, header.size + len(BOM_UTF8) * content.startswith(BOM_UTF8)
 
 
@@ -112,7 +107,7 @@ def _cell_start(header: Header) -> str:
 
 def _split(rows: bytes, header: Header, before: int = 0) -> dict[str, Any]:
     """Give each column's trimmed cells, without comments and blank rows."""
-    as_text(rows)
+    file_text(rows)
     delimiter, names = header.delimiter, unique_names(header.names)
     if header.has_comments and b"#" in rows and re.search(rb'(?<![^\r\n])[ \t"]*#', rows):
         comment = rf"(?<![^\r\n]){COMMENT}|({_cell_start(header)}{QUOTED})"
@@ -209,65 +204,3 @@ def _typed(cells: dict[str, Any], header: Header, kinds: Kinds) -> Table:
             if any(header.units[index : index + 1]) and column.dtype.kind in "iuf":
                 column.unit = parse_unit(header.units[index])
     return table_of(columns, {"comments": list(header.comments)} if header.comments else None)
-
-
-def write_delimited(chunks: Iterable[Table], file: IO[bytes], mapper: Map, delimiter: str) -> None:
-    """Write a header and rows, with one column for each element of a vector."""
-    spell = functools.partial(_as_lines, delimiter=delimiter)
-    for index, (names, lines) in enumerate(mapper(spell, chunks)):
-        if not index:
-            cells = protect(strings(names)).to_pylist()
-            line = delimiter.join(quoted(c) if re.search(_NEEDS_QUOTES, c) else c for c in cells)
-            line = "\"'" + line[1:] if re.fullmatch(COMMENT, line) else line
-            file.write(f"{line}\n".encode())
-        file.write(lines)
-
-
-def _as_lines(chunk: Table, delimiter: str) -> tuple[list[str], Any]:
-    arrays, texts = {}, set()
-    for stem, column in flatten_mixins(chunk).columns.items():
-        if column.dtype.kind not in "biuf" and not is_text(column):
-            raise ValueError(f"column {stem!r} holds neither numbers nor text. Use Parquet or ECSV")
-        for index in np.ndindex(column.shape[1:]):
-            if (name := "_".join([stem, *map(str, index)])) in arrays:
-                raise ValueError(
-                    f"a vector column needs the name {name!r}, which is taken. Rename that column"
-                )
-            arrays[name] = _spelt(column[:, *index] if index else column)
-            texts |= {name} if is_text(column) else set()
-    return list(arrays), _rows_of(arrays, texts, delimiter)
-
-
-def _spelt(column: Any) -> Any:
-    """Turn into text what Arrow would not write as it should be read."""
-    array = to_arrow(column)
-    if column.dtype.kind == "b":
-        return compute.ascii_capitalize(array.cast(pa.string()))
-    # Arrow writes 3.0 as 3, so a column of whole floats would come back as integers.
-    if column.dtype.kind == "f" and not compute.less(compute.floor(array), array).true_count:
-        return compute.replace_substring_regex(array.cast(pa.string()), r"^(-?\d+)$", r"\1.0")
-    return array
-
-
-def _rows_of(arrays: dict[str, Any], texts: set[str], delimiter: str) -> Any:
-    style, first = "none", next(iter(arrays))  # Arrow quotes all text or none
-    for name in texts:
-        arrays[name] = cells = protect(nulled(arrays[name], is_blank(arrays[name])))
-        if compute.match_substring_regex(cells, _NEEDS_QUOTES).true_count:
-            style = "needed"
-    if first in texts and style == "needed":
-        # A row that starts with # and is all in quotes would be read as a comment.
-        numbers = (array.is_null() for array in arrays.values() if array.type != pa.string())
-        unsafe = functools.reduce(compute.and_, numbers, compute.starts_with(arrays[first], "#"))
-        arrays[first] = with_apostrophe(arrays[first], unsafe)
-    options = csv.WriteOptions(include_header=False, delimiter=delimiter, quoting_style=style)
-    rows, text, start = pa.table(arrays), pa.BufferOutputStream(), 0
-    # A row of only missing values says so, or it would be read as a blank line.
-    if all(array.null_count for array in arrays.values()):
-        empty = functools.reduce(compute.and_, (array.is_null() for array in arrays.values()))
-        for stop in compute.indices_nonzero(empty).to_pylist():
-            csv.write_csv(rows[start:stop], text, options)
-            text.write((delimiter.join([_NULLS[0]] * len(arrays)) + "\n").encode())
-            start = stop + 1
-    csv.write_csv(rows[start:], text, options)
-    return text.getvalue()

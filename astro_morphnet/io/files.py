@@ -6,6 +6,7 @@ import lzma
 import os
 import re
 import warnings
+from codecs import BOM_UTF8
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from io import BufferedReader, BytesIO
@@ -16,6 +17,7 @@ from astropy.utils.exceptions import AstropyWarning
 
 from ..errors import MorphnetError, MorphnetWarning, ReadError
 from ..quiet import ignoring
+from ..tables import as_text
 from .limits import MAX_RATIO, check_unpacked
 
 PathLike = str | os.PathLike[str]
@@ -29,7 +31,8 @@ NOT_TEXT = (
     "it is not FITS, Parquet, VOTable, HDF5, .npy or UTF-8 text. "
     "Save it as one of those (in a spreadsheet, as CSV UTF-8)"
 )
-# astropy's get_readable_fileobj hides how much of the packed file has been read.
+# astropy's get_readable_fileobj leaves a copy of every bzip2 file in the temporary folder (8.0).
+# pyarrow's input_stream goes by the name, and has no xz.
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b\x08": gzip, b"BZh": bz2, b"\xfd7z": lzma}
 
 
@@ -74,8 +77,9 @@ def _unpacking(packed: Any) -> Any:
     return module.open(packed) if module else packed
 
 
-def as_text(content: bytes) -> str:
-    return content.decode("utf-8-sig")
+def file_text(content: bytes) -> str:
+    """Give the text of a file, which must be UTF-8."""
+    return as_text(content.removeprefix(BOM_UTF8), "strict")
 
 
 def choose_table(names: Sequence[str], choice: Choice) -> int:

@@ -1,10 +1,14 @@
-"""Reading FITS tables. astropy takes each chunk's records as a small table of its own."""
+"""Reading FITS tables.
+
+astropy parses each chunk's rows as a small table of its own. It is given the stored values, without
+TSCAL, TZERO and TNULL, because it scales nulls into numbers and misreads scaled arrays.
+"""
 
 import re
 from collections.abc import Iterator
 from io import BufferedReader, BytesIO
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any
 
 import numpy as np
 from astropy.io import fits
@@ -26,12 +30,15 @@ from .files import CUT_SHORT, Choice, choose_table, open_unpacked, quietly, read
 from .metadata import NOTES_KEY, restore
 
 BLOCK = 2880
+#: The stored type and TZERO with which FITS holds each integer type that it lacks.
+_OFFSET_TYPES = {("u1", -128): "i1", ("i2", 2**15): "u2", ("i4", 2**31): "u4", ("i8", 2**63): "u8"}
+_HEAP_TEXT, _LOGICAL = re.compile(r"1?[PQ]A"), re.compile(r"\d*L")
 
 
 def read_fits(content: bytes, choice: Choice) -> Table:
     """Read one table HDU."""
     header, start = _find_table(BytesIO(content), len(content), choice)
-    return hdu_table(header, memoryview(content)[start : start + header.data_size])
+    return _as_table(header, memoryview(content)[start : start + header.data_size])
 
 
 def fits_source(path: Path, choice: Choice) -> Source | None:
@@ -49,7 +56,7 @@ def fits_source(path: Path, choice: Choice) -> Source | None:
             for done in range(0, max(rows, 1), step):
                 part = header.copy()
                 part["NAXIS2"] = min(step, rows - done)
-                yield hdu_table(part, file.read(part["NAXIS2"] * width))
+                yield _as_table(part, file.read(part["NAXIS2"] * width))
 
     return None if header["PCOUNT"] else Source(rows, chunks)
 
@@ -73,83 +80,69 @@ def _find_table(file: IO[bytes], size: int, choice: Choice) -> tuple[fits.Header
         return hdu.header, hdu.fileinfo()["datLoc"]
 
 
-def hdu_table(header: fits.Header, data: bytes | memoryview) -> Table:
-    """Convert an HDU. astropy gets the stored values, since it mistakes scaled nulls and arrays."""
-    header, is_ascii = header.copy(), header["XTENSION"] == "TABLE"
+def _as_table(header: fits.Header, data: bytes | memoryview) -> Table:
+    """Convert an HDU, using up its header."""
     numbers = range(1, header["TFIELDS"] + 1)
     names = unique_names(str(header.get(f"TTYPE{n}", "")).strip() for n in numbers)
-    codings = {}
-    for n, name in zip(numbers, names, strict=True):
-        if header.get(f"TTYPE{n}") != name:
-            header[f"TTYPE{n}"] = name
-        keys = f"TSCAL{n}", f"TZERO{n}", f"TNULL{n}"
-        codings[name] = _Coding(header[f"TFORM{n}"], *map(header.pop, keys, (1, 0, None)))
-        if codings[name].is_heap_text:
-            header[f"TFORM{n}"] = codings[name].form.replace("A", "B")
-
-    def parse(data: bytes | memoryview) -> Any:
-        content = b"".join([header.tostring().encode(), data, bytes(-len(data) % BLOCK)])
-        kind = fits.TableHDU if is_ascii else fits.BinTableHDU
-        return kind.fromstring(content, character_as_bytes=True)
+    forms, scalings = {}, {}
+    for n, name in enumerate(names, 1):
+        header[f"TTYPE{n}"], forms[name] = name, header[f"TFORM{n}"]
+        scalings[name] = [header.pop(f"{key}{n}", None) for key in ("TSCAL", "TZERO", "TNULL")]
+        if _HEAP_TEXT.match(forms[name]):  # astropy would drop its spaces
+            header[f"TFORM{n}"] = forms[name].replace("A", "B")
 
     with quietly():
-        hdu = parse(data)
+        hdu = _as_hdu(header, data)
         stored = np.asarray(hdu.data.view(np.ndarray))
-        nulls = {name: stored[name] == 0 for name in names if re.match(r"\d*L", codings[name].form)}
-        if is_ascii:  # astropy reads a blank as 0, and fails on a null such as "***"
+        nulls = {name: stored[name] == 0 for name in names if _LOGICAL.match(forms[name])}
+        if isinstance(hdu, fits.TableHDU):  # astropy reads a blank as 0, and fails on "***"
             stored = stored.copy()
-            for name, coding in codings.items():
-                words = [b"", str(coding.null or "").strip().encode()]
+            for name, (_, _, null) in scalings.items():
+                words = [b"", str(null or "").strip().encode()]
                 nulls[name] = np.isin(np.strings.strip(stored[name]), words)
                 stored[name][nulls[name]] = b"0"
-            hdu = parse(stored.tobytes())
+            hdu = _as_hdu(header, stored.tobytes())
         table = Table.read(hdu, format="fits", unit_parse_strict="silent")
+
     columns = dict(table.columns)
     for column in real_columns(table):
-        values, mask = codings.get(column.name, _Coding()).decode(np.asarray(column))
+        if _HEAP_TEXT.match(forms.get(column.name, "")):
+            values = np.fromiter((bytes(cell).rstrip(b" \0") for cell in column), object)
+            mask = values == b""
+        else:
+            values, mask = _scaled(np.asarray(column), *scalings.get(column.name, [None] * 3))
         mask |= mask_of(column) | nulls.get(column.name, mask).reshape(mask.shape)
         # Surveys use units that astropy knows but the FITS standard does not, such as Msun.
         if isinstance(column.unit, UnrecognizedUnit):
             column.unit = parse_unit(column.unit.name)
         columns[column.name] = with_values(column, values, mask)
-    table = plain_table(table_of(columns, table.meta))
-    if notes := table.meta.pop(NOTES_KEY, None):
-        restore(table, notes)
-    return table
+    notes = table.meta.pop(NOTES_KEY, "")
+    return restore(plain_table(table_of(columns, table.meta)), notes)
 
 
-class _Coding(NamedTuple):
-    """A column's TFORM, TSCAL, TZERO and TNULL."""
+def _as_hdu(header: fits.Header, data: bytes | memoryview) -> Any:
+    content = b"".join([header.tostring().encode(), data, bytes(-len(data) % BLOCK)])
+    kind = fits.TableHDU if header["XTENSION"] == "TABLE" else fits.BinTableHDU
+    return kind.fromstring(content, character_as_bytes=True)
 
-    form: str = ""
-    scale: float = 1
-    zero: float = 0
-    null: int | str | None = None
 
-    @property
-    def is_heap_text(self) -> bool:
-        return bool(re.match(r"1?[PQ]A", self.form))
-
-    def decode(self, stored: Array) -> tuple[Array, Array]:
-        """Give new values, and mark the nulls."""
-        if self.is_heap_text:
-            text = np.fromiter((bytes(cell).rstrip(b" \0") for cell in stored), object)
-            return text, text == b""
-        if stored.dtype.kind == "O":
-            cells = (np.where(m, np.nan, v) if m.any() else v for v, m in map(self.decode, stored))
-            return np.fromiter(cells, object), np.zeros(len(stored), bool)
-        (_, scale, zero, null), kind, size = self, stored.dtype.kind, stored.dtype.itemsize
-        values, nulls = stored.astype(stored.dtype.newbyteorder("=")), np.zeros(stored.shape, bool)
-        if kind in "iu" and isinstance(null, int):
-            nulls = values == null
-        if kind not in "iuf" or (scale == 1 and zero == 0):
-            return values, nulls
-        if kind == "f" or scale != 1 or zero != int(zero):
-            return values.astype(np.float64) * scale + zero, nulls
-        if zero != (-128 if kind == "u" else 256**size // 2):
-            return values.astype(np.int64) + int(zero), nulls
-        values = values.view(f"u{size}") ^ (256**size // 2)  # the other signedness
-        # astropy writes its fill value as TNULL, without the offset that the standard asks for.
-        if isinstance(null, int) and (null >= zero > 0 or null == 999999 % 256**size):
-            nulls = values == null
-        return values.view(f"{'i' if zero < 0 else 'u'}{size}"), nulls
+def _scaled(stored: Array, scale: Any, zero: Any, null: Any) -> tuple[Array, Array]:
+    """Apply a column's TSCAL and TZERO, in a copy, and mark the values that are its TNULL."""
+    kind, nulls = stored.dtype.kind, np.zeros(stored.shape, bool)
+    if kind == "O":  # arrays of any length, in which a null becomes NaN
+        cells = (_scaled(cell, scale, zero, null) for cell in stored)
+        filled = (np.where(gaps, np.nan, cell) if gaps.any() else cell for cell, gaps in cells)
+        return np.fromiter(filled, object), nulls
+    if kind in "iu" and isinstance(null, int):
+        nulls = stored == null
+    scale, zero = 1 if scale is None else scale, zero or 0
+    if kind not in "iuf" or (scale, zero) == (1, 0):
+        return stored.astype(stored.dtype.newbyteorder("=")), nulls
+    if kind == "f" or scale != 1 or zero % 1:
+        return stored.astype(np.float64) * scale + zero, nulls
+    values = stored.astype(_OFFSET_TYPES.get((stored.dtype.str[1:], zero), "i8")) + int(zero)
+    # astropy writes an unsigned column's fill value as TNULL, without the standard's offset.
+    is_unsigned = values.dtype.kind == "u" and isinstance(null, int)
+    if is_unsigned and (null >= zero or null == 999999 % 256**values.itemsize):
+        nulls = values == null
+    return values, nulls

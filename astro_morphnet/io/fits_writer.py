@@ -1,8 +1,8 @@
-"""Writing a FITS binary table from chunks, each of which astropy converts."""
+"""Writing a FITS binary table, whose header and rows astropy makes."""
 
 import contextlib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -10,25 +10,22 @@ from typing import IO, Any
 
 import numpy as np
 from astropy.io import fits
-from astropy.table import Column, MaskedColumn, Table
+from astropy.table import Column, Table
 
-from ..arrays import Array
 from ..tables import unmask
+from .chunks import concatenate
 from .columns import (
-    at_least_as_wide,
     is_text,
     is_uneven,
-    mask_of,
-    real_columns,
+    plain_table,
     table_of,
     text_lengths,
     unique_names,
     with_values,
 )
 from .files import quietly
-from .fits import BLOCK, hdu_table
+from .fits import BLOCK
 from .metadata import NOTES_KEY, Notes
-from .stacking import concatenate
 
 _CARD_TEXT, _COMMENTARY_TEXT = 68, 72  # the longest strings in one card
 _MOST_COLUMNS = 999
@@ -39,120 +36,164 @@ _FREE_KEYWORD = re.compile(
 )
 
 
-def write_fits(chunks: Iterable[Table], file: IO[bytes], folder: Path) -> None:
-    """Write a binary table, with the meta of the last chunk.
+class FitsWriter:
+    """Writes chunks as one table, with the meta of the last.
 
-    The header comes first but depends on every row, so the chunks wait in ``folder``. Those that
-    turn out to need wider text or other nulls are converted again, below the rows that do.
+    The header comes first, but the widths of text and the nulls depend on every row. So the
+    columns wait in a temporary file in ``folder``, and a sample of the rows decides the layout.
     """
-    with TemporaryFile(dir=folder) as waiting:
-        parts, extremes, rows, has_heap = [], list[Table](), 0, False
-        for chunk in chunks:
-            header, data = _encode(chunk)
-            parts.append((waiting.write(header.tostring().encode()), waiting.write(data)))
-            extremes = [_extremes(concatenate([*extremes, _extremes(chunk)], chunk.meta))]
-            rows, has_heap = rows + len(chunk), has_heap or header["PCOUNT"]
-        size = waiting.tell()
-        waiting.seek(0)
-        stored = ((fits.Header.fromstring(waiting.read(a)), waiting.read(b)) for a, b in parts)
-        if len(parts) > 1:
-            header = _encode(extremes[0], heap=False)[0]
-            header["NAXIS2"] = rows
-            if has_heap or header.data_size > 8 * size:  # long text needs one heap for all rows
-                whole = concatenate([hdu_table(*each) for each in stored], chunk.meta)
-                header, data = _encode(whole)
-                stored = (each for each in [(header, data)])
-        file.write((fits.PrimaryHDU().header.tostring() + header.tostring()).encode())
-        for own, data in stored:
-            if _forms(own) != _forms(header):
-                data = _encode(concatenate([*extremes, hdu_table(own, data)]), heap=False)[1]
-                data = data[len(extremes[0]) * header["NAXIS1"] :]
-            file.write(data)
-    file.write(bytes(-header.data_size % BLOCK))
+
+    def __init__(self, file: IO[bytes], folder: Path) -> None:
+        self._file, self._waiting = file, TemporaryFile(dir=folder)  # noqa: SIM115
+        self._held, self._samples, self._lengths = list[Table](), list[Table](), list[int]()
+
+    def write(self, chunk: Table) -> None:
+        # A table that needs a heap stays in memory, and so does a lone chunk.
+        if len(self._held) == 1 and not any(map(_needs_heap, self._held[0].itercols())):
+            self._save(self._held.pop())
+        self._held.append(chunk)
+
+    def finish(self) -> None:
+        meta, held = self._held[-1].meta, self._held
+        in_chunks = bool(self._lengths) and not any(map(_needs_heap, held[0].itercols()))
+        if in_chunks:
+            self._save(held.pop())
+            header = _encode(table_of(self._samples[0].columns, meta))[0]
+            header["NAXIS2"] = sum(self._lengths)
+            # One chunk's long text must not cost its length in the rows of all the others.
+            in_chunks = header.data_size < 8 * self._waiting.tell()
+        if in_chunks:
+            parts = map(self._rows, self._saved())
+        else:
+            header, data = _encode(concatenate([*map(plain_table, self._saved()), *held], meta))
+            parts = map(bytes, [data])
+        self._file.write((fits.PrimaryHDU().header.tostring() + header.tostring()).encode())
+        self._file.writelines(parts)
+        self._file.write(bytes(-header.data_size % BLOCK))
+
+    def close(self) -> None:
+        self._waiting.close()
+
+    def _save(self, chunk: Table) -> None:
+        chunk = table_of({name: _storable(column) for name, column in chunk.columns.items()})
+        for column in chunk.itercols():
+            np.save(self._waiting, np.asarray(column))
+            np.save(self._waiting, np.ma.getmask(column))
+        self._samples = [_sample(concatenate([*self._samples, _sample(chunk)]))]
+        self._lengths.append(len(chunk))
+
+    def _saved(self) -> Iterator[Table]:
+        self._waiting.seek(0)
+        for _ in self._lengths:
+            columns = {}
+            for name, like in self._samples[0].columns.items():
+                values, mask = np.load(self._waiting), np.load(self._waiting)
+                columns[name] = with_values(like, values, mask)
+            yield table_of(columns)
+
+    def _rows(self, chunk: Table) -> bytes:
+        """Encode a chunk in the layout of the sample."""
+        fields = []
+        for name, like in self._samples[0].columns.items():
+            values, mask = unmask(chunk[name])
+            if _needs_mask_column(like):
+                fields += [values, mask]
+            elif values.dtype.kind == "i":
+                fields.append(np.where(mask, np.iinfo(values.dtype).min, values))
+            else:
+                fields.append(values.astype(like.dtype, copy=False))
+        return _by_astropy(Table(fields, copy=False))[1]
 
 
-def _forms(header: fits.Header) -> tuple[tuple[str, str], ...]:
-    numbers = range(1, header["TFIELDS"] + 1)
-    return tuple((header[f"TTYPE{n}"], header[f"TFORM{n}"]) for n in numbers)
+def _sample(table: Table) -> Table:
+    """Give the rows that decide how nulls are stored: a masked and the lowest of each integer."""
+    rows: set[int] = set()
+    for values, mask in map(unmask, table.itercols()):
+        if values.dtype.kind in "biu" and values.size:
+            places = [mask.argmax(), np.where(mask, 0, values).argmin()]
+            rows.update(np.unravel_index(places, values.shape)[0])
+    return table[np.array(sorted(rows), np.int64)]
 
 
-def _extremes(table: Table) -> Table:
-    """Give the rows that decide the layout: the longest cells, lowest integers and some nulls."""
-    rows = {0} if len(table) else set()
-    for column in real_columns(table) if len(table) else ():
-        values, mask = unmask(column)
-        scores = [mask, _is_lowest(values) & ~mask] if values.dtype.kind in "biu" else []
-        if is_text(values):
-            scores = [np.fromiter(map(len, map(str.encode, values.ravel().tolist())), int)]
-        rows |= {int(each.argmax()) * len(table) // each.size for each in scores if each.size}
-    return table[sorted(rows)]
-
-
-def _encode(table: Table, *, heap: bool = True) -> tuple[fits.Header, bytes]:
-    """Give an HDU's header and data, keeping in notes what cards cannot hold.
-
-    Uneven text goes in the ``heap``, where a cell takes only its own length.
-    """
-    notes, meta, columns, heap_names = Notes(), dict[str, Any](), {}, set()
+def _encode(table: Table) -> tuple[fits.Header, bytes]:
+    """Give an HDU's header and data, keeping in notes what cards cannot hold."""
+    notes, meta, columns = Notes(), dict[str, Any](), {}
     for key, value in table.meta.items():
         if key not in ("CHECKSUM", "DATASUM"):  # true only of the file that they came from
             (meta if _fits_in_cards(key, value) else notes.meta)[key] = value
+    heap_text = set()
     for index, (name, column) in enumerate(table.columns.items()):
-        stored, is_long = name, is_text(column) and is_uneven(text_lengths(column))
-        in_heap = heap and is_long and column.ndim == 1
+        stored = name
         if isinstance(column, Column):
-            column = _storable(column, in_heap)
             if not _is_card_text(name, _CARD_TEXT):
-                stored = column.name = unique_names([*table.colnames, f"col{index}"])[-1]
+                stored = unique_names([*table.colnames, f"col{index}"])[-1]
                 notes.add(stored, name=name)
+            if is_text(column) and _needs_heap(column):
+                heap_text.add(stored)
+            column = _storable(column)
+            column.name = stored
             notes.move_unit(column, "fits")
+            if _needs_mask_column(column):
+                column.info.serialize_method["fits"] = "data_mask"
+            elif column.dtype.kind == "i" and np.ma.is_masked(column):
+                column.fill_value = np.iinfo(column.dtype).min
         columns[stored] = column
-        heap_names |= {stored} if in_heap else set()
     if len(columns) > _MOST_COLUMNS:
         raise ValueError(f"FITS holds at most {_MOST_COLUMNS} columns. Use Parquet")
     if text := notes.dump():
         # A quote or an ampersand can be misread at the break between CONTINUE cards.
         meta[NOTES_KEY] = text.replace("'", r"\u0027").replace("&", r"\u0026")
-    buffer = BytesIO()
+    header, data = _by_astropy(table_of(columns, meta))
+    for n in range(1, header["TFIELDS"] + 1):
+        if header[f"TTYPE{n}"] in heap_text:
+            header[f"TFORM{n}"] = header[f"TFORM{n}"].replace("B", "A")
+    return header, data
+
+
+def _by_astropy(table: Table) -> tuple[fits.Header, bytes]:
     with quietly():
-        table_of(columns, meta).write(buffer, format="fits")
-        buffer.seek(BLOCK)
+        table.write(buffer := BytesIO(), format="fits")
+        buffer.seek(BLOCK)  # past the empty primary HDU
         header = fits.Header.fromfile(buffer)
-    for number, (name, _) in enumerate(_forms(header), 1):
-        if name in heap_names:
-            header[f"TFORM{number}"] = header[f"TFORM{number}"].replace("B", "A")
     return header, buffer.read(header.data_size)
 
 
-def _storable(column: Column, in_heap: bool) -> Column:
-    values, mask = np.asarray(column), mask_of(column)
+def _storable(column: Column) -> Column:
+    """Give a column in a type that astropy writes rightly, with text as UTF-8."""
+    values, mask = unmask(column)
     if is_text(values):
-        cells = list(map(str.encode, np.asarray(np.ma.filled(column, "")).ravel().tolist()))
-        if in_heap:
+        cells = list(map(str.encode, np.where(mask, "", values).ravel().tolist()))
+        if _needs_heap(column):
             values = np.fromiter((np.frombuffer(cell, np.uint8) for cell in cells), object)
         else:
-            values = at_least_as_wide(np.array(cells, bytes).reshape(values.shape), values)
-        mask[...] = False
+            values = np.array(cells, bytes).reshape(values.shape)
     elif values.dtype.kind == "O":
         if not all(isinstance(cell, np.ndarray) for cell in values[~mask]):
             raise ValueError(f"column {column.name!r} holds nested values. Use Parquet or ECSV")
         empty = next(iter(values[~mask]), np.zeros(0))[:0]
         arrays = [empty if gap else cell for cell, gap in zip(values, mask, strict=True)]
-        values, mask = np.fromiter(arrays, object, len(values)), np.zeros_like(mask)
+        values = np.fromiter(arrays, object, len(values))
     elif values.dtype == np.int8:  # astropy would write booleans
         values = values.astype(np.int16)
-    stored = with_values(column, values, mask)
-    stored.format = None if in_heap else column.format
-    if isinstance(stored, MaskedColumn) and values.dtype.kind in "biu":
-        if values.dtype.kind == "i" and not (_is_lowest(values) & ~mask).any():
-            stored.fill_value = np.iinfo(values.dtype).min
-        else:  # no value is free to be TNULL, or astropy would not offset it by TZERO
-            stored.info.serialize_method["fits"] = "data_mask"
+    # Empty text, or an empty array, is its own null.
+    stored = with_values(column, values, mask & (values.dtype.kind not in "SO"))
+    stored.format = None if values.dtype.kind == "O" else column.format
     return stored
 
 
-def _is_lowest(values: Array) -> Array:
-    return values == (np.iinfo(values.dtype).min if values.dtype.kind == "i" else 0)
+def _needs_heap(column: Any) -> bool:
+    """Whether the cells are arrays, or text so uneven that each must take only its own length."""
+    if is_text(column):
+        return column.ndim == 1 and is_uneven(text_lengths(column))
+    return isinstance(column, Column) and column.dtype.kind == "O"
+
+
+def _needs_mask_column(column: Column) -> bool:
+    """A signed integer's lowest value is its TNULL if it is free. astropy can mask no other."""
+    values, mask = unmask(column)
+    if values.dtype.kind not in "biu" or not mask.any():
+        return False
+    return values.dtype.kind != "i" or np.iinfo(values.dtype).min in values[~mask]
 
 
 def _fits_in_cards(key: Any, value: Any) -> bool:

@@ -11,14 +11,14 @@ from astropy.table import Table
 
 from ..errors import MorphnetWarning, ReadError
 from .astropy_text import is_cds
-from .chunks import Source
+from .chunks import Source, concatenate
 from .files import PathLike, local_path, reported_as
 from .formats import FORMATS, LOOSE_SUFFIXES, OTHER_SUFFIXES, ending_of
 from .images import IMAGE_NAME, companions_among, is_image_file
 from .paths import named_files
 from .reading import Reader
 from .spectra import spectrum_rows
-from .stacking import Stack, concatenate, header_of
+from .stacking import Stack, header_of
 
 Paths = PathLike | Iterable[PathLike]
 
@@ -69,21 +69,27 @@ def open_inputs(paths: Paths, reader: Reader) -> Source:
         is_folder = path.is_dir() and not is_cds(path)
         found += _list_folder(path, reader).items() if is_folder else [(path, _rows(path, reader))]
     if any(rows is not None for _, rows in found):
-        objects = _objects(found, reader)
-        return Source(len(objects), lambda: iter([objects]))
-    sources, headers = [], []
-    for file, _ in found:
-        sources.append(source := reader.open(file))
-        if len(found) == 1:
-            return source
+        return Source.of(_objects(found, reader))
+    files = [file for file, _ in found]
+    return reader.open(files[0]) if len(files) == 1 else _stacked(files, reader)
+
+
+def _stacked(files: list[Path], reader: Reader) -> Source:
+    kept, headers, rows = {}, [], 0
+    for file in files:
+        source = reader.open(file)
         headers.append(header_of(next(source.chunks())))
-    stack = Stack(headers, [file for file, _ in found])
+        rows += source.rows
+        if not (reader.mapper and source.is_held):  # else it is read again when its turn comes
+            kept[file] = source
+    stack = Stack(headers, files)
 
-    def conformed() -> Iterator[Table]:
-        for index, source in enumerate(sources):
-            yield from (stack.conform(index, chunk) for chunk in source.chunks())
+    def chunks() -> Iterator[Table]:
+        for index, file in enumerate(files):
+            for chunk in (kept.get(file) or reader.open(file)).chunks():
+                yield stack.conform(index, chunk)
 
-    return Source(sum(source.rows for source in sources), conformed)
+    return Source(rows, chunks)
 
 
 def _objects(found: list[tuple[Path, Table | None]], reader: Reader) -> Table:

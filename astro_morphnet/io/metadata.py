@@ -51,9 +51,9 @@ class Notes:
         return json.dumps({"meta": jsonable(self.meta), "columns": self.columns})
 
 
-def restore(table: Table, text: str) -> None:
-    """Apply dumped notes, passing over columns that another program has since removed."""
-    notes = json.loads(text)
+def restore(table: Table, text: str) -> Table:
+    """Apply any dumped notes in place, passing over columns that have since been removed."""
+    notes = json.loads(text) if text else {"meta": {}, "columns": {}}
     table.meta.update(notes["meta"])
     for name, attributes in notes["columns"].items():
         if name not in table.colnames:
@@ -70,6 +70,7 @@ def restore(table: Table, text: str) -> None:
             table[name].description = attributes["description"]
         if "name" in attributes:
             table.rename_column(name, attributes["name"])
+    return table
 
 
 def _reshape(column: Any, cell_shape: Sequence[int]) -> Any:

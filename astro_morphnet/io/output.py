@@ -1,7 +1,7 @@
 """Output files that appear whole or not at all."""
 
 import os
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -37,15 +37,16 @@ def check_table_output(path: PathLike, *, overwrite: bool) -> None:
 
 
 def check_not_input(
-    output: PathLike | list[Path], inputs: Iterable[PathLike | Table], others: Collection[str] = ()
+    output: PathLike | Sequence[PathLike],
+    inputs: Iterable[PathLike | Table],
+    others: Collection[str] = (),
 ) -> None:
     """Raise if an output would replace an input under any name, or lie in an input folder.
 
     A table stands for the images and spectra that it names, also in the columns ``others``.
     """
-    outputs = [
-        Path(each).expanduser() for each in (output if isinstance(output, list) else [output])
-    ]
+    given_outputs = [output] if isinstance(output, str | os.PathLike) else output
+    outputs = [Path(each).expanduser() for each in given_outputs]
     files = {key: each for each in outputs if (key := _identity(each))}
     places = [(each, each.parent, Path(os.path.realpath(each)).parent) for each in outputs]
     folders = {key: each for each, *both in places for one in both if (key := _identity(one))}

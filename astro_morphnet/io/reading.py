@@ -1,6 +1,5 @@
 """Reading the table of one file, whole or in chunks."""
 
-import functools
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from io import BytesIO
@@ -49,24 +48,28 @@ class Reader:
     mapper: Map | None = None
 
     def open(self, file: Path) -> Source:
+        """Give a file's table, with its relative paths made absolute."""
+        folder = file if file.is_dir() else file.parent
         with reported_as(ReadError, f"read {file}"):
-            source = self._in_chunks(file, self.mapper) if self.mapper else None
-        if source is None:
-            # In chunks, a stack holds one file at a time, and reads it again when its turn comes.
-            held = [read_table_file(file, self.choice, self.format, self.paths)]
-            again = functools.partial(read_table_file, file, self.choice, self.format, self.paths)
-            take = held.pop if self.mapper else lambda: held[0]
-            return Source(len(held[0]), lambda: iter([take() if held else again()]))
+            if (source := self._in_chunks(file)) is None:
+                return Source.of(anchor_paths(self._whole(file), folder, self.paths))
 
         def checked() -> Iterator[Table]:
             with reported_as(ReadError, f"read {file}"):
                 for chunk in source.chunks():
-                    yield anchor_paths(check_limits(chunk), file.parent, self.paths)
+                    yield anchor_paths(check_limits(chunk), folder, self.paths)
 
         return Source(source.rows, checked)
 
-    def _in_chunks(self, file: Path, mapper: Map) -> Source | None:
-        if not file.is_file() or file.stat().st_size < chunks.LEAST_BYTES or is_cds(file):
+    def _whole(self, file: Path) -> Table:
+        if self.format in (None, "cds", "ascii.cds") and is_cds(file):
+            with quietly():
+                return read_cds(file, self.choice)
+        return read_content(load(file), file.name, self.choice, self.format)
+
+    def _in_chunks(self, file: Path) -> Source | None:
+        is_large = file.is_file() and file.stat().st_size >= chunks.LEAST_BYTES
+        if not (self.mapper and is_large) or is_cds(file):
             return None
         check_packing(file)
         form = _format(next(read_blocks(file, PEEK_BYTES), b""), file.name, self.format)
@@ -79,21 +82,8 @@ class Reader:
         if form in _DELIMITERS and self.choice in (None, 0, "0"):
             from .delimited import delimited_source
 
-            return delimited_source(file, mapper, _delimiters(form, file.name))
+            return delimited_source(file, self.mapper, _delimiters(form, file.name))
         return None
-
-
-def read_table_file(
-    file: Path, choice: Choice = None, format: str | None = None, paths: Collection[str] = ()
-) -> Table:
-    """Read a file whole, as a table."""
-    with reported_as(ReadError, f"read {file}"):
-        if format in (None, "cds", "ascii.cds") and is_cds(file):
-            with quietly():
-                table = read_cds(file, choice)
-        else:
-            table = read_content(load(file), file.name, choice, format)
-        return anchor_paths(table, file if file.is_dir() else file.parent, paths)
 
 
 def read_content(content: bytes, name: str, choice: Choice, format: str | None = None) -> Table:

@@ -8,17 +8,16 @@ from typing import Any
 
 import numpy as np
 from astropy import units
-from astropy.table import Column, Table, vstack
+from astropy.table import Column, Table
 
 from ..arrays import Array
 from ..errors import ReadError
 from ..tables import unmask
+from .chunks import concatenate
 from .columns import (
     is_text,
-    is_uneven,
     parse_unit,
     table_of,
-    text_lengths,
     unique_names,
     with_values,
 )
@@ -81,29 +80,6 @@ def header_of(table: Table) -> Table:
     """Give a table's columns without its rows, in which long text is text like any other."""
     empty = {n: c[:0].astype(str) if is_text(c) else c[:0].copy() for n, c in table.columns.items()}
     return table_of(empty, table.meta)
-
-
-def concatenate(tables: Sequence[Table], meta: Any = None) -> Table:
-    """Put plain tables end to end under this meta, masking the columns that some lack."""
-    if len(tables) == 1:
-        return table_of(tables[0].columns, meta)
-    # vstack is slow for many tables, and pads all text to the longest cell.
-    if any(table.has_mixin_columns for table in tables):
-        return table_of(vstack(list(tables), metadata_conflicts="silent").columns, meta)
-    columns, rows = {}, sum(map(len, tables))
-    for name in dict.fromkeys(name for table in tables for name in table.columns):
-        present = [table.columns[name] for table in tables if name in table.columns]
-        like, dtype = present[0], np.result_type(*{column.dtype for column in present})
-        if is_text(like) and is_uneven(np.concatenate([text_lengths(c) for c in present]), rows):
-            dtype = np.dtype(object)
-        values = np.full((rows, *like.shape[1:]), "" if is_text(like) else 0, dtype)
-        mask, start = np.ones(values.shape, bool), 0
-        for table in tables:
-            place = slice(start, start := start + len(table))
-            if name in table.columns:
-                values[place], mask[place] = unmask(table.columns[name])
-        columns[name] = with_values(like, values, mask)
-    return table_of(columns, meta)
 
 
 def split_stack(table: Table) -> list[tuple[slice | Array, Table]]:

@@ -6,7 +6,7 @@ from astropy.table import Table
 
 from .columns import parse_unit
 from .delimited import read_rows
-from .files import Choice, as_text, choose_table
+from .files import Choice, choose_table, file_text
 from .text_header import Header, quoted
 
 _HEAD = re.compile(
@@ -17,7 +17,7 @@ _COLUMN = re.compile(r"^#Column\t(.*?)\t\((.*?)\)\t([^\t\n]*)", re.MULTILINE)
 
 def read_vizier(content: bytes, choice: Choice) -> Table:
     """Read one table with its units and descriptions."""
-    blocks = re.split(r"^#Table\b", re.sub("\r\n?", "\n", as_text(content)), flags=re.MULTILINE)
+    blocks = re.split(r"^#Table\b", re.sub("\r\n?", "\n", file_text(content)), flags=re.MULTILINE)
     heads = [head for block in blocks if (head := _HEAD.search(block))]
     if not heads:
         raise ValueError("it lacks VizieR's lines of names, units and dashes. Export it again")

@@ -65,11 +65,8 @@ def votable_table(element: Any) -> Table:
         values = np.asarray(column)
         blank = mask_of(column) | (values == "" if is_text(values) else False)
         columns[name] = with_values(column, values, blank)
-    table = table_of(columns, table.meta)
-    for info in element.infos:
-        if info.name == NOTES_KEY:
-            restore(table, info.value)
-    return table
+    notes = next((info.value for info in element.infos if info.name == NOTES_KEY), "")
+    return restore(table_of(columns, table.meta), notes)
 
 
 def _check_xml(content: bytes) -> None:

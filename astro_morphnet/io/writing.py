@@ -1,8 +1,9 @@
 """Writing a table, whole or in chunks, in the format that a file's name implies."""
 
-import contextlib
 import gzip
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -10,14 +11,16 @@ from astropy.table import Table
 
 from ..errors import WriteError
 from .astropy_text import write_ecsv
-from .chunks import Map
+from .chunks import concatenate
 from .columns import NESTED_KEY, check_limits, is_text, plain_table, real_columns
 from .conversion import Data, as_table
 from .files import PathLike, quietly, reported_as
-from .fits_writer import write_fits
+from .fits_writer import FitsWriter
 from .formats import ending_of, format_of
 from .output import atomic_output
-from .stacking import concatenate
+
+#: Adds a chunk to the table that is being written.
+Append = Callable[[Table], None]
 
 _GZIP_LEVEL = 6  # as the gzip command; Python's 9 is far slower for little gain
 
@@ -55,74 +58,73 @@ def write(table: Data, path: PathLike, *, overwrite: bool = False) -> None:
     ...     len(morphnet.read(f"{folder}/three.fits"))
     3
     """
-    write_chunks([as_table(table)], path, overwrite)
+    table = as_table(table)
+    with table_writer(path, overwrite) as append:
+        append(table)
 
 
-def write_chunks(
-    chunks: Iterable[Table], path: PathLike, overwrite: bool, mapper: Map = map
-) -> None:
-    """Write one or more chunks as one table, with the meta of the last."""
-    form, not_ours = format_of(path), list[Exception]()
+@contextmanager
+def table_writer(path: PathLike, overwrite: bool) -> Iterator[Append]:
+    """Write the one or more chunks that are appended as one table, with the meta of the last."""
+    form, held = format_of(path), list[Table]()
 
-    def given() -> Iterator[Table]:
-        try:
-            yield from chunks
-        except Exception as error:
-            not_ours.append(error)
-            raise
+    def append(chunk: Table) -> None:
+        with reported_as(WriteError, f"write {path}"):
+            if not chunk.colnames:
+                raise ValueError("the table has no columns")
+            chunk = check_limits(plain_table(chunk))
+            if held or form in ("ecsv", "votable") or _needs_all_rows(chunk):
+                held.append(chunk)
+            else:
+                write_chunk(chunk)
 
-    try:
-        # What a killed process leaves must not match a pattern such as *.csv.
-        with (
-            atomic_output(path, overwrite=overwrite, ending=".partial") as temporary,
-            reported_as(WriteError, f"write {path}"),
-            temporary.open("wb") as raw,
-            _packed(raw, path) as file,
-        ):
-            _write_as(form, _plain(given()), file, temporary.parent, mapper)
-    except WriteError:
-        if not not_ours:
-            raise
-    if not_ours:  # a failure to make a chunk is no failure to write
-        raise not_ours[0]
+    # What a killed process leaves must not match a pattern such as *.csv.
+    output = atomic_output(path, overwrite=overwrite, ending=".partial")
+    with output as temporary, ExitStack() as stack:
+        file = stack.enter_context(_packed(stack.enter_context(temporary.open("wb")), path))
+        write_chunk = stack.enter_context(_format_writer(form, file, temporary))
+        yield append
+        with reported_as(WriteError, f"write {path}"):
+            if held:
+                with quietly():
+                    write_chunk(concatenate(held, held[-1].meta))
+            stack.close()
 
 
-def _write_as(
-    form: str, chunks: Iterator[Table], file: IO[bytes], folder: Path, mapper: Map
-) -> None:
+@contextmanager
+def _format_writer(form: str, file: IO[bytes], path: Path) -> Iterator[Append]:
     # Formats that need Arrow or the XML writer are imported on use, to keep start-up short.
     if form == "fits":
-        write_fits(chunks, file, folder)
+        with closing(FitsWriter(file, path.parent)) as fits:
+            yield fits.write
+            fits.finish()
     elif form == "parquet":
-        from .parquet import write_parquet
+        from .parquet import ParquetWriter
 
-        write_parquet(chunks, file)
-    elif form in ("csv", "tsv"):
-        from .delimited import write_delimited
-
-        write_delimited(chunks, file, mapper, "," if form == "csv" else "\t")
-    else:
+        # By name: through a Python file, each page would wait for the interpreter.
+        with closing(ParquetWriter(path)) as parquet:
+            yield parquet.write
+            parquet.finish()
+    elif form == "votable":
         from .votable import write_votable
 
-        whole = concatenate(parts := list(chunks), parts[-1].meta)
-        with quietly():
-            (write_ecsv if form == "ecsv" else write_votable)(whole, file)
+        yield partial(write_votable, file=file)
+    elif form == "ecsv":
+        yield partial(write_ecsv, file=file)
+    else:
+        from .delimited_writer import write_delimited
+
+        yield partial(write_delimited, file=file, delimiter="," if form == "csv" else "\t")
 
 
-def _plain(chunks: Iterable[Table]) -> Iterator[Table]:
-    """Join chunks whose storage depends on all their rows: of a Time, or of ragged arrays."""
-    rest = map(plain_table, chunks)
-    for chunk in rest:
-        if not chunk.colnames:
-            raise ValueError("the table has no columns")
-        boxed = (c for c in real_columns(chunk) if c.dtype.kind == "O" and not is_text(c))
-        if chunk.has_mixin_columns or any(NESTED_KEY not in column.meta for column in boxed):
-            chunk = concatenate(parts := [chunk, *rest], parts[-1].meta)
-        yield check_limits(chunk)
+def _needs_all_rows(chunk: Table) -> bool:
+    """How a Time, a SkyCoord or ragged arrays are stored depends on all their rows."""
+    objects = (c for c in real_columns(chunk) if c.dtype.kind == "O" and not is_text(c))
+    return chunk.has_mixin_columns or any(NESTED_KEY not in column.meta for column in objects)
 
 
 def _packed(file: IO[bytes], name: PathLike) -> Any:
     if not ending_of(name)[1]:
-        return contextlib.nullcontext(file)
+        return nullcontext(file)
     # No name, or the header would record the temporary one.
     return gzip.GzipFile("", "wb", _GZIP_LEVEL, file, mtime=0)

@@ -3,22 +3,23 @@
 import functools
 import itertools
 import os
-from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import Any
 
 from astropy.table import Table
 
 from ..arrays import Progress
-from ..io import check_not_input, check_table_output
-from ..io.chunks import Map, Source
+from ..io import check_not_input, check_table_output, split_stack
+from ..io.chunks import Map, Source, concatenate
+from ..io.columns import is_text, real_columns
 from ..io.files import PathLike
 from ..io.inputs import Paths, as_paths, open_inputs
-from ..io.paths import mapped_paths
+from ..io.paths import mapped_paths, named_files
 from ..io.reading import Reader
-from ..io.stacking import concatenate
-from ..io.writing import write_chunks
-from ..model import ModelLike, as_model
+from ..io.writing import table_writer
+from ..model import Model, ModelLike, as_model
 from ..model.inputs import Request
 from ..parallel import Scheduler, Workers
 from ..plugin import keeping_random_state
@@ -26,7 +27,7 @@ from ..reports.progress import progress_callback
 from ..results.record import add_record, attach, clashes, merge_notes, records
 from .report import report as show_report
 
-#: The most chunks that wait to be parsed, and to be written.
+#: The most chunks that are parsed at once.
 _CHUNKS_AHEAD = 2
 
 
@@ -49,7 +50,7 @@ def classify_file(
     """Do as ``write(classify(read(path)), output)``, in memory that does not grow with the rows.
 
     Large FITS, Parquet and text tables go a chunk at a time to FITS, Parquet, CSV or TSV. Other
-    formats are held whole.
+    formats are held whole, and so is a table that names images or spectra.
 
     Parameters
     ----------
@@ -81,54 +82,57 @@ def classify_file(
     ...     morphnet.classify_file("examples/simulated_galaxies.csv", f"{folder}/typed.parquet")
     500
     """
+    outputs, path_columns = [] if output is None else [output], mapped_paths(columns)
     if output is not None:
         check_table_output(output, overwrite=overwrite)
-    with Workers.of(scheduler) as workers:
+    with Workers.of(scheduler) as workers, ExitStack() as stack:
         if not isinstance(source := path, Source):  # classify_files opens its own
             paths, files = as_paths(source), [model] if isinstance(model, str | os.PathLike) else []
-            check_not_input([] if output is None else output, [*paths, *files])
-            reader = Reader(table, input_format, mapped_paths(columns), mapper_of(workers))
+            check_not_input(outputs, [*paths, *files])
+            reader = Reader(table, input_format, path_columns, mapper_of(workers))
             source = open_inputs(paths, reader)
         chunks = source.chunks()
-        typed = next(chunks)
+        chunk = next(chunks)
+
         # The results of no rows show bad columns and options at once, and have every column.
-        model = as_model(model, typed[:0], columns, options)
-        empty = model.predict(typed[:0], columns=columns, **options)
-        clashes(typed, empty.colnames, prefix, overwrite_columns, "overwrite_columns")
-        if source.rows <= model.inputs.chunk_rows(typed, Request(columns)):
+        model = as_model(model, chunk[:0], columns, options)
+        empty = model.predict(chunk[:0], columns=columns, **options)
+        clashes(chunk, empty.colnames, prefix, overwrite_columns, "overwrite_columns")
+        if len(chunk) < source.rows and _needs_whole_table(model, chunk, columns, options):
+            chunk = concatenate([chunk, *chunks], chunk.meta)
+        if source.rows <= model.inputs.chunk_rows(chunk, Request(columns)):
             progress = progress or False  # too short for a bar
-        chunks, rows, tally = itertools.chain(iter([typed]), chunks), source.rows, None
-        if report and len(typed) < rows:
+        tally = None
+        if report and len(chunk) < source.rows:
             from ..reports.tally import Tally  # slow to import
 
             tally = Tally()
+        chunks = itertools.chain(iter([chunk]), chunks)
 
-        def typed_chunks(tell: Progress) -> Iterator[Table]:
-            nonlocal typed
-            done, record = 0, dict[str, Any]()
+        tell = stack.enter_context(progress_callback(progress, "Classifying"))
+        append = None if output is None else stack.enter_context(table_writer(output, overwrite))
+        thread = stack.enter_context(ThreadPoolExecutor(1))
+        done, record, writing = 0, dict[str, Any](), None
+        for chunk in chunks:
+            check_not_input(outputs, [chunk], path_columns)
+            advance = functools.partial(_advance, tell, done, source.rows)
+            results = model.predict(
+                chunk, columns=columns, scheduler=workers, progress=advance, **options
+            )
+            record = _merged(record, records(results)[""])
+            if empty.columns.keys() - results.colnames:  # one file of a stack may give fewer
+                results = concatenate([empty, results])
+            add_record(results, "", record)
+            typed, done = attach(chunk, results, prefix, overwrite=True), done + len(chunk)
+            if tally:
+                tally.add(tally.of(typed, prefix))
+            if writing:
+                writing.result()
+            if append:
+                writing = thread.submit(append, typed)  # while the next chunk is classified
+        if writing:
+            writing.result()
 
-            def advance(more: int, _: int) -> None:
-                tell(done + more, rows)
-
-            for chunk in chunks:
-                check_not_input([] if output is None else output, [chunk], mapped_paths(columns))
-                results = model.predict(
-                    chunk, columns=columns, scheduler=workers, progress=advance, **options
-                )
-                record = _merged(record, records(results)[""])
-                if empty.columns.keys() - results.colnames:  # one file of a stack may give fewer
-                    results = concatenate([empty, results])
-                add_record(results, "", record)
-                typed, done = attach(chunk, results, prefix, overwrite=True), done + len(chunk)
-                if tally:
-                    tally.add(tally.of(typed, prefix))
-                yield typed
-
-        with progress_callback(progress, "Classifying") as callback:
-            if output is None:
-                deque(typed_chunks(callback), maxlen=0)
-            else:
-                write_chunks(typed_chunks(callback), output, overwrite, mapper_of(workers))
     if tally:
         with keeping_random_state():
             from ..reports.terminal import print_tally
@@ -136,11 +140,32 @@ def classify_file(
         print_tally(tally, typed[:0], prefix)
     elif report:
         show_report(typed, prefix=prefix)
-    return rows
+    return source.rows
+
+
+def _needs_whole_table(
+    model: Model, chunk: Table, columns: Mapping[str, str] | None, options: dict[str, Any]
+) -> bool:
+    """Whether the rows name images or spectra, which an extractor must check against one another.
+
+    Such a table is small beside its files. One that holds the arrays themselves may not be.
+    """
+    if not any(extractor.chunk_rows for extractor in model.inputs.loaded.values()):
+        return False
+    part = split_stack(chunk)[0][1]
+    needed = model.required_columns(part, columns=columns, **options)
+    arrays = {
+        c.name for c in real_columns(part) if c.ndim > 1 or (c.dtype == object and not is_text(c))
+    }
+    return arrays.isdisjoint(needed) or bool(named_files(part, mapped_paths(columns)))
+
+
+def _advance(tell: Progress, done: int, rows: int, more: int, _: int) -> None:
+    tell(done + more, rows)
 
 
 def mapper_of(workers: Workers) -> Map:
-    """Give the ``map`` with which files are parsed and written."""
+    """Give the ``map`` with which files are parsed."""
     return functools.partial(workers.in_threads, most=_CHUNKS_AHEAD)
 
 

@@ -14,7 +14,7 @@ from astropy.utils.exceptions import AstropyWarning
 
 from ...quiet import ignoring
 from ..columns import make_column
-from ..files import as_text, load, open_unpacked
+from ..files import file_text, load, open_unpacked
 from ..formats import format_in
 from ..reading import read_content
 from .fits import Entry, fits_entries
@@ -61,14 +61,14 @@ def open_spectra(path: Path) -> list[Entry]:
     if len(content) > MAX_TEXT_BYTES:
         raise TooLargeError(f"it is over {MAX_TEXT_BYTES >> 20} MiB. Save it as FITS")
     if form == "text":
-        return [Entry("", lambda: read_text(as_text(content[:])))]
+        return [Entry("", lambda: read_text(file_text(content[:])))]
     return [Entry("", lambda: from_table(read_content(content[:], path.name, None)))]
 
 
 def _recognise(path: Path) -> list[Entry]:
     content = _content(path, _PEEK_BYTES)
     if format_in(content) != "fits":
-        start = as_text(content[:_PEEK_TEXT].rpartition(b"\n")[0] or content[:_PEEK_TEXT])
+        start = file_text(content[:_PEEK_TEXT].rpartition(b"\n")[0] or content[:_PEEK_TEXT])
         return open_spectra(path) if holds_spectrum(start) else []
     if isinstance(content, bytes) and len(content) == _PEEK_BYTES:
         headers = [hdu.header for hdu in islice(scan(content), 2)]

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ...tables import as_text
 from .hdus import HDU, Header
 from .headers import has_wavelength_axis, header_facts, is_runz, is_sdss, quality, wavelength_axis
 from .names import choose_columns, parse_name
@@ -49,7 +50,7 @@ def _sdss(hdus: list[HDU]) -> list[Entry]:
 
     def cell(name: str, default: Any) -> Any:
         value = fit.column(names[name])[0] if name in names else default
-        value = value.decode("latin-1") if isinstance(value, bytes) else value
+        value = as_text(value) if isinstance(value, bytes) else value
         return value.strip() if isinstance(value, str) else value
 
     # BOSS fits its galaxy targets again without quasar templates, and recommends that fit.

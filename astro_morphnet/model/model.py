@@ -2,6 +2,7 @@
 
 import functools
 import os
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from astropy.table import Table
 
 from ..arrays import Array, Progress, State, absent
-from ..errors import ColumnError, OptionError, TrainingError
+from ..errors import ColumnError, MorphnetWarning, OptionError
 from ..flags import MASKING, UNUSABLE, Flag
 from ..io import Data, as_table
 from ..io.frames import with_index_of
@@ -25,12 +26,11 @@ from ..version import __version__
 from .calibration import Calibration, Uncalibrated
 from .domain import Domain
 from .features import concatenate, fingerprints
+from .fine_tuning import caution, inherit
+from .fitting import LabelledRows, Settings, Targets, applicable_flags, check_labels
 from .inputs import Inputs, Request
 from .scaling import Scaled, Scaler
 from .storage import save_state
-
-#: The fewest rows that a model is trained or calibrated on.
-MIN_ROWS = 20
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -413,10 +413,13 @@ class Model:
                 "Train it with one; labels for some of the rows are enough."
             )
         label = column_name(table, label, "the label")
+        return label, read_labels(table[label], self._scheme_of(label, scheme), onto=self.scheme)[1]
+
+    def _scheme_of(self, label: str, scheme: SchemeLike) -> SchemeLike:
+        """By default, a column is read as the training label of that name was."""
         training = self.card.get("training", {})
-        if scheme is None and label == training.get("label"):
-            scheme = training.get("scheme")
-        return label, read_labels(table[label], scheme, onto=self.scheme)[1]
+        is_own = scheme is None and label == training.get("label")
+        return training.get("scheme") if is_own else scheme
 
     def has_seen(self, features: Features, labels: Array) -> Array:
         """Mark the rows whose features and label are those of a training row.
@@ -492,6 +495,89 @@ class Model:
             # The old scores describe the old calibration.
             card=self.card | {"recalibrated": {"label": label, "rows": len(labels)}, "scores": {}},
         )
+
+    def fine_tune(
+        self,
+        data: Data,
+        label: str,
+        *,
+        scheme: SchemeLike = None,
+        seed: int = 0,
+        progress: Progress | None = None,
+        columns: Mapping[str, str] | None = None,
+        class_weights: str | Mapping[str, float] | None = None,
+        **options: Any,
+    ) -> "Model":
+        """Give a new Model that starts from this one's weights and learns your labels.
+
+        It keeps this model's features and scaling, and is calibrated on held-out rows.
+
+        Parameters
+        ----------
+        data, label, seed, columns, class_weights
+            As for `train`.
+        scheme
+            By default the labels are on this model's scale. For classes of your own, pass
+            ``"unordered"`` or a list of them in order; `train` has the other choices.
+        progress
+            A function to call with the steps done and the steps in all.
+        **options
+            Those of the extractors, and the back end's own, such as ``epochs``.
+
+        Returns
+        -------
+        Model
+            ``card["fine_tuned"]`` has both models' scores on the held-out rows.
+
+        Warns
+        -----
+        MorphnetWarning
+            If it did no better on them than this model.
+
+        Examples
+        --------
+        >>> table = morphnet.read("examples/simulated_galaxies.csv")
+        >>> table["kind"] = np.where(table["T_simulated"] > 2, "late", "early")
+        >>> table["kind"][table["modelMag_r"] > np.median(table["modelMag_r"])] = "faint"
+        >>> mine = morphnet.load_model("catalogue").fine_tune(table, "kind", scheme="unordered")
+        >>> mine.scheme.classes, mine.card["fine_tuned"]["better"]
+        (('early', 'faint', 'late'), True)
+        """
+        if "start" not in self.backend.keywords:
+            raise OptionError(
+                f"The back end {self.backend_name!r} cannot start from a model's weights. Use "
+                "recalibrate, or train a new model."
+            )
+        table = as_table(data, columns)
+        label = column_name(table, label, "the label")
+        onto = self.scheme if scheme is None and self.supervised else None
+        scheme = self._scheme_of(label, scheme)
+        chosen, labels = read_labels(table[label], scheme, onto=onto)
+        known = np.isfinite(labels)  # the other rows need not be measured
+        check_labels(labels[known], "Fine-tuning")
+        gives_values = chosen.outcomes == self.scheme.outcomes and self.calibration.grid is not None
+        settings = Settings(
+            self.backend_name,
+            seed,
+            output="value" if gives_values else None,
+            class_weights=class_weights,
+            start=self.backend,
+            name=f"{self.name}, fine-tuned on {label}",
+            card={key: self.card[key] for key in self.card.keys() & {"credits"}},
+        )
+        targets = Targets(chosen, labels[known], np.ones(known.sum()))
+        request = Request(columns, options, hidden=(label,))
+        rows = LabelledRows.measure(
+            table[known], label, targets, self.inputs, request, settings, scheme
+        )
+        learnt = rows.learn(slice(None), progress or (lambda done, total: None), self.scaler)
+        domain, comparison = inherit(rows, learnt, self.domain, self.predict_features)
+        model = Model(**learnt.fields)
+        model.card["training"]["left_out_unlabelled"] = int(np.sum(~known))
+        model.card["fine_tuned"] = {"start": self.name, **comparison}
+        if message := caution(model.card["fine_tuned"]):
+            warnings.warn(message, MorphnetWarning, stacklevel=2)
+        return replace(model, domain=domain, seen=np.union1d(self.seen, model.seen))
 
     def calibrate(
         self,
@@ -626,20 +712,3 @@ _COMPONENTS: dict[str, Any] = {
     "domain": Domain,
     "calibration": Calibration,
 }
-
-
-def applicable_flags(flags: Array, scheme: Scheme) -> Array:
-    """Drop NOT_A_GALAXY for a user's own labels, which may include stars."""
-    has_stars = scheme.outcomes and not scheme.galaxies_only
-    return flags & ~np.int32(Flag.NOT_A_GALAXY) if has_stars else flags
-
-
-def check_labels(labels: Array, doing: str) -> None:
-    """Refuse too few labels, or one class."""
-    if len(labels) < MIN_ROWS:
-        raise TrainingError(
-            f"Too few rows: {doing.lower()} needs {MIN_ROWS} with a label and usable features, "
-            f"and there are {len(labels)}."
-        )
-    if np.ptp(labels) == 0:
-        raise TrainingError(f"{doing} needs more than one class, and every row has the same label.")

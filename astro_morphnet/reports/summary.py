@@ -10,6 +10,7 @@ from ..evaluation import Evaluation
 from ..evaluation.fractions import PRIORS
 from ..flags import MEANINGS
 from ..model import Model
+from ..model.fine_tuning import caution
 from ..results.table import ResultColumns, prefixes
 from ..schemes import STAGE_NAMES
 from .content import MAX_TABULATED_CLASSES, Section, Summary, as_section, show
@@ -144,6 +145,7 @@ def _model(model: Model) -> Summary:
     summary = Summary(
         f"Model {model.name}", [card[k] for k in ("description", "credits") if k in card]
     )
+    summary.caution = caution(card.get("fine_tuned", {}))
     facts = {
         "back end": model.backend_name,
         "scheme": model.scheme.name if model.supervised else "-",
@@ -151,8 +153,8 @@ def _model(model: Model) -> Summary:
     facts |= {name: _words(value) for name, value in card.get("training", {}).items()}
     if stops := {member["stopped_by"] for member in histories(model) if "stopped_by" in member}:
         facts["stopped by"] = ", ".join(sorted(stops))
-    if "recalibrated" in card:
-        facts["recalibrated"] = _words(card["recalibrated"])
+    for name in "fine_tuned", "recalibrated":
+        facts |= {name.replace("_", "-"): _words(card[name])} if name in card else {}
     summary.add("Training", ("item", "value"), facts.items())
     _add_fit(summary, card.get("fit", {}))
     for title, scores in card.get("scores", {}).items():

@@ -15,8 +15,8 @@ from ..evaluation.grouping import group_folds, stratified_folds
 from ..io import Data, as_table
 from ..model import Model, ModelLike, as_model
 from ..model.fit import TrainingSet
+from ..model.fitting import check_labels
 from ..model.inputs import Request
-from ..model.model import check_labels
 from ..reports.progress import progress_callback
 from ..results.prediction import Prediction
 from ..schemes import SchemeLike

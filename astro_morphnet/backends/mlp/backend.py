@@ -1,7 +1,7 @@
 """The MLP as a back end."""
 
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from ...arrays import Array, Progress, finite_rows
 from ...blocks import row_blocks
 from ...errors import OptionError
+from ...plugin import Backend
 from ..state import PlainState
 from .network import Network, scale_targets
 from .options import MAX_PARAMETERS, Options
@@ -18,7 +19,9 @@ from .training import Problem, held_out_mean, run_chunks
 class MLP(PlainState):
     """An ensemble of multilayer perceptrons, trained on Keras and run on NumPy.
 
-    This is ``backend="mlp"``, the default. Give its options to `~astro_morphnet.train`.
+    This is ``backend="mlp"``, the default. Give its options to `~astro_morphnet.train`. In
+    `~astro_morphnet.Model.fine_tune` the layers stay as they are, and ``weight_decay`` draws the
+    weights towards where they started.
 
     Parameters
     ----------
@@ -75,6 +78,7 @@ class MLP(PlainState):
     True
     """
 
+    keywords = ("start",)
     ordered_defaults: Mapping[str, float] = {"ordinal": 2.0}
     thread_safe = True
     saved = ("parameters", "scale")
@@ -97,11 +101,23 @@ class MLP(PlainState):
         return ("value", "classes") if analogue else ("classes", "value")
 
     def fit(
-        self, x: Array, y: Array, *, weights: Array, seed: int, progress: Progress, **options: Any
+        self,
+        x: Array,
+        y: Array,
+        *,
+        weights: Array,
+        seed: int,
+        progress: Progress,
+        start: Backend | None = None,
+        **options: Any,
     ) -> None:
-        chosen = Options.given(options)
-        self.network = _design(x, y, chosen)
-        targets, self.scale = scale_targets(y)
+        assert isinstance(start, MLP | None)
+        chosen = Options.given(start._layers(options) if start else options)
+        self.network, (targets, self.scale) = _design(x, y, chosen), scale_targets(y)
+        if start:
+            self.network = replace(self.network, indicators=start.network.indicators)
+            if self.network == start.network:
+                targets, self.scale = scale_targets(y, start.scale)
         problem = Problem(
             self.network,
             x.astype(np.float32),
@@ -112,6 +128,8 @@ class MLP(PlainState):
             rng=np.random.default_rng(seed),
             progress=progress,
         )
+        if start:
+            problem.start_from(start.network, start.parameters)
         from .optimizers import OPTIMIZERS  # imports Keras
 
         OPTIMIZERS["hardlim" if self.network.head == "hardlim" else chosen.optimizer](problem)
@@ -123,6 +141,14 @@ class MLP(PlainState):
         mean = held_out_mean(self.network, len(x), members)
         self.held_out = self.network.unscale(mean, self.scale)
         self.history = [member.history for member in problem.members]
+
+    def _layers(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Add the options that give a network with this one's layers."""
+        network = self.network
+        layers = {"hidden": network.hidden, "activation": network.activation}
+        if fixed := options.keys() & {*layers, "waterfall", "init"}:
+            raise OptionError(f"Fine-tuning keeps the model's layers. Leave out {min(fixed)}.")
+        return options | layers | {"waterfall": network.head == "waterfall"}
 
     def predict(self, x: Array) -> Array:
         x = x.T.astype(np.float32, copy=False)

@@ -98,7 +98,9 @@ class MinibatchLoop:
             self.average.assign(parameters)
             yield
 
-    def _run(self, batches: Any, steps: Any, decay: Any, ordinal: Any) -> tuple[Any, Any]:
+    def _run(
+        self, batches: Any, steps: Any, decay: Any, anchor: Any, ordinal: Any
+    ) -> tuple[Any, Any]:
         """Give each member's summed loss and mean gradient."""
 
         def step(index: Any, sums: tuple[Any, Any]) -> tuple[Any, Any]:
@@ -107,7 +109,7 @@ class MinibatchLoop:
             inputs = self.network.encode(x, ops)
             parameters = tf.identity(self.parameters.value)
             loss, gradient = _gradient(self.network, parameters, inputs, targets, weights, ordinal)
-            gradient = gradient / batch.shape[1] + decay * parameters
+            gradient = gradient / batch.shape[1] + decay * (parameters - anchor)
             self.optimizer.apply([gradient], [self.parameters])
             share = ops.maximum(9 / (8 + ops.cast(self.optimizer.iterations, "float32")), 0.004)
             self.average.assign(self.average + share * (self.parameters - self.average))

@@ -42,9 +42,11 @@ ACTIVATIONS: dict[str, Callable[[Array], Array]] = {
 }
 
 
-def scale_targets(y: Array) -> tuple[Array, tuple[float, float]]:
+def scale_targets(
+    y: Array, scale: tuple[float, float] | None = None
+) -> tuple[Array, tuple[float, float]]:
     """Give targets (rows, outputs), and the mean and spread taken out of values."""
-    scale = (float(y.mean()), float(y.std()) or 1.0) if y.ndim == 1 else (0.0, 1.0)
+    scale = scale or ((float(y.mean()), float(y.std()) or 1.0) if y.ndim == 1 else (0.0, 1.0))
     return (y.reshape(len(y), -1) - scale[0]) / scale[1], scale
 
 

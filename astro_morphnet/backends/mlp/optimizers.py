@@ -36,7 +36,8 @@ def minibatch(problem: Problem) -> None:
         problem.drop_inputs(batches[: len(chosen), : problem.network.features])
         steps = np.array(math.ceil(len(chosen) / options.batch_size), np.int32)
         stacked = batches.reshape(STEPS_PER_CALL, options.batch_size, -1)
-        return loop.run(stacked, steps, problem.decay, np.asarray(problem.loss_parameter))
+        ordinal = np.asarray(problem.loss_parameter)
+        return loop.run(stacked, steps, problem.decay, problem.anchor, ordinal)
 
     with loop.started(problem.start, options.learning_rate or default_rate):
         problem.start_clock()
@@ -58,7 +59,7 @@ def rprop(problem: Problem) -> None:
     previous = np.zeros_like(parameters)
     problem.start_clock()
     while not all(member.stopped_by for member in problem.members):
-        loss, gradient = _full_gradient(problem, parameters, inputs, weights)
+        loss, gradient = _full_gradient(problem, parameters, inputs, weights, problem.anchor)
         _record_all(problem, parameters, loss, gradient)
         agreement = np.sign(gradient) * previous
         steps = np.clip(steps * np.choose(agreement.astype(int) + 1, (0.5, 1, 1.2)), 1e-8, 1)
@@ -74,9 +75,11 @@ def minimise(method: str, problem: Problem, member: Member, inputs: Array) -> No
 
     def objective(parameters: Array) -> tuple[float, Array]:
         stack = parameters[None].astype(np.float32)
-        loss, gradient = _full_gradient(problem, stack, inputs, member.weights[None])
+        loss, gradient = _full_gradient(problem, stack, inputs, member.weights[None], member.anchor)
         latest.update(loss=loss[0], gradient=np.linalg.norm(gradient))
-        return loss[0] + 0.5 * problem.decay @ parameters**2, gradient[0].astype(float)
+        return loss[0] + 0.5 * problem.decay @ (parameters - member.anchor) ** 2, gradient[
+            0
+        ].astype(float)
 
     def after_step(parameters: Array) -> None:
         if problem.record(member, parameters, **latest):
@@ -116,7 +119,7 @@ def levenberg_marquardt(problem: Problem, member: Member, inputs: Array) -> None
             parameters.astype(np.float32), rows, targets, problem.loss_parameter
         )
         return (
-            np.concatenate([scale * residual.numpy(), decay * parameters]),
+            np.concatenate([scale * residual.numpy(), decay * (parameters - member.anchor)]),
             np.concatenate([scale[:, None] * jacobian.numpy(), np.diag(decay)]),
         )
 
@@ -176,11 +179,11 @@ def _record_all(problem: Problem, parameters: Array, loss: Array, gradient: Arra
 
 
 def _full_gradient(
-    problem: Problem, parameters: Array, inputs: Array, weights: Array
+    problem: Problem, parameters: Array, inputs: Array, weights: Array, anchor: Array
 ) -> tuple[Array, Array]:
     """Each member's mean loss, and the gradient of that plus weight decay."""
     graph, rows = keras_model.batch_gradient(problem.network), inputs.shape[1]
-    loss, gradient = np.zeros(len(parameters)), problem.decay * parameters
+    loss, gradient = np.zeros(len(parameters)), problem.decay * (parameters - anchor)
     for block in row_blocks(rows, GRADIENT_ROWS):
         block_loss, block_gradient = graph(
             parameters,

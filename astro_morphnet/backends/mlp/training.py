@@ -54,6 +54,7 @@ class Member:
     held_out: Array
     held_inputs: Array
     best: Array
+    anchor: Array
     training_loss: list[float] = field(default_factory=list)
     validation_loss: list[float] = field(default_factory=list)
     best_epoch: int = 0
@@ -90,12 +91,27 @@ class Problem:
         # A Gaussian prior on the weights, so the more rows there are the less it matters.
         self.decay = network.weight_mask() * np.float32(options.weight_decay / len(x))
         self.start = network.initial(options.ensemble, options.init, rng)
+        #: The centre of that prior, for each member.
+        self.anchor = np.zeros_like(self.start)
         order = rng.permutation(len(x))
         self.members = [self._member(index, order) for index in range(options.ensemble)]
         steps = math.ceil(len(x) / options.batch_size) if options.optimizer in MINIBATCH else 20
         self._patience = options.patience or max(6, math.ceil(500 / max(steps, 5)))
         self._loss_unit, self._progress = loss_unit, progress
         self._deadline = math.inf
+
+    def start_from(self, network: Network, parameters: Array) -> None:
+        """Take a fitted ensemble's weights, without its output layer if the outputs are new."""
+        parameters = parameters[np.arange(len(self.start)) % len(parameters)]
+        layers = zip(self.network.unpack(self.start), network.unpack(parameters), strict=True)
+        if network == self.network:
+            self.start[:] = parameters
+        else:
+            *hidden, ((last, _), _) = layers
+            last[...] = 0
+            for (weights, biases), (old_weights, old_biases) in hidden:
+                weights[...], biases[...] = old_weights[:, :1], old_biases[:, :1]
+        self.anchor[:] = self.start
 
     def _member(self, index: int, order: Array) -> Member:
         rows = len(order)
@@ -108,7 +124,7 @@ class Problem:
         held_out = np.flatnonzero(counts == 0)
         inputs = self.network.encode(self.x[held_out].T)
         weights = (weights / weights.mean()).astype(np.float32)
-        return Member(weights, held_out, inputs, self.start[index])
+        return Member(weights, held_out, inputs, self.start[index], self.anchor[index])
 
     def drop_inputs(self, x: Array) -> None:
         """Input dropout: blank features at random, none in most rows and many in a few."""

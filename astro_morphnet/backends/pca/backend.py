@@ -8,7 +8,7 @@ import numpy as np
 from ...arrays import Array, Progress, finite_rows
 from ...checks import require, require_count
 from ...errors import OptionError
-from ...plugin import Group, Output
+from ...plugin import Backend, Group, Output
 from ..mlp import MLP
 from ..mlp.backend import fit_labelled
 from ..state import PlainState
@@ -29,6 +29,7 @@ class PCA(PlainState):
     This is ``backend="pca"``. Give its options to `~astro_morphnet.train`. The components are
     those of the array features or, with none, of the scalars. Scalars beside an array have
     components of their own, only to fill their gaps and weigh their noise for the network.
+    `~astro_morphnet.Model.fine_tune` keeps the components, and trains the network further.
 
     Parameters
     ----------
@@ -54,7 +55,7 @@ class PCA(PlainState):
     (500, 3)
     """
 
-    keywords = ("groups", "variance")
+    keywords = ("groups", "variance", "start")
     unsupervised = True
     nested: Mapping[str, Any] = {
         "parts": lambda parts: list(map(Part.from_state, parts)),
@@ -89,8 +90,13 @@ class PCA(PlainState):
         variance: Array | None = None,
         components: int | None = None,
         compress: bool | None = None,
+        start: Backend | None = None,
         **options: Any,
     ) -> None:
+        if isinstance(start, PCA):
+            if (components, compress) != (None, None):
+                raise OptionError("Fine-tuning keeps the components. Leave out their options.")
+            options["start"] = start.network
         if components is None:
             components = COMPONENTS if y is None else COMPONENTS_WITH_LABEL
         require_count("components", components, MAX_COMPONENTS)
@@ -103,9 +109,9 @@ class PCA(PlainState):
             has_array = any(group.shape for group in (groups or {}).values())
             compress = y is not None and variance is not None and has_array
         main, rng = array_columns(groups, x.shape[1]), np.random.default_rng(seed)
-        self.parts = []
+        self.parts = start.parts if isinstance(start, PCA) else []
         for marks, count in (main, int(components)), (~main, MAX_COMPONENTS):
-            if marks.any():
+            if marks.any() and not start:
                 noise = None if variance is None else variance[:, marks]
                 found = fit_components(x[:, marks], noise, weights, count, rng, compressed=compress)
                 gains = _gains(found, beside=bool(self.parts))

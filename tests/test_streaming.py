@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import tracemalloc
+from decimal import Decimal
 from pathlib import Path
 
 import astropy.units as u
@@ -187,6 +188,26 @@ def test_nested_columns_pass_through():
         assert parquet.read_table(name, columns=list(nested)).equals(pa.table(nested))
     with pytest.raises(morphnet.WriteError, match=r"nested values. Use Parquet"):
         stream("in.parquet", "out.fits")
+
+
+def test_types_that_numpy_lacks_pass_through():
+    odd = {
+        "name": pa.array([b"M31"] * 399 + [None]),
+        "blob": pa.array([b"ok"] * 398 + [b"a\0", b"\xff\0\1\0"]),
+        "uuid": pa.array([b"abcd"] * 399 + [None], pa.binary(4)),
+        "seen": pa.array([2**60 + 1] * 399 + [None], pa.timestamp("ns", "UTC")),
+        "night": pa.array([None] * 399 + [20_000], pa.date32()),
+        "exact": pa.array([Decimal("1237648721792205261.50")] * 400),
+    }
+    columns = {name: np.asarray(column) for name, column in simulate(400).columns.items()}
+    parquet.write_table(pa.table(columns | odd), "in.parquet")
+    stream("in.parquet", "streamed.parquet")
+    morphnet.write(typed := morphnet.classify("in.parquet"), "whole.parquet")
+    for name in "streamed.parquet", "whole.parquet":
+        assert parquet.read_table(name, columns=list(odd)).equals(pa.table(odd))
+    morphnet.write(typed["name", "seen", "exact"][:1], "out.csv")
+    row = "M31,2006-07-14T23:58:24.606846977Z,1237648721792205261.50"
+    assert Path("out.csv").read_text().split()[1] == row
 
 
 def test_the_output_is_never_an_input():

@@ -25,6 +25,7 @@ from ..config import conf
 from ..errors import FetchError, OptionError
 from ..io import atomic_output
 from ..quiet import ignoring
+from ..tables import as_text
 from ..text import printable
 from ..version import __version__
 
@@ -310,6 +311,6 @@ class _Journal:
 
 def excerpt(content: bytes) -> str:
     """Give the start of a reply's words, on one line."""
-    text = content[:20000].decode(errors="replace")
+    text = as_text(content[:20000])
     text = html.unescape(re.sub(r"(?is)<(style|script)\b.*?(</\1>|$)|<[^<>]*>", " ", text))
     return " ".join(printable(text).split())[:200]

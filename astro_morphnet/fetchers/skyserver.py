@@ -170,7 +170,7 @@ def read_reply(content: bytes) -> Table:
         raise ValueError(f'it says "{excerpt(content)}"')
     if not body.endswith(b"\n"):
         raise ValueError("it is cut short. Try again")
-    table = read_delimited(body, spaces_delimit=False)
+    table = read_delimited(body)
     if len(table) >= MAX_ROWS:
         raise ValueError(f"it was truncated at {MAX_ROWS:,} rows. Ask for the rows in parts")
     for column in list(table.itercols()):

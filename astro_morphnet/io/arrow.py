@@ -16,10 +16,12 @@ from pyarrow import compute
 
 from ..arrays import Array
 from ..tables import unmask
-from .columns import NESTED_KEY, is_text, make_column, table_of, text_array, unique_names
+from .columns import ARROW_KEY, is_text, make_column, table_of, text_array, unique_names
 
 LISTS = (pa.ListType, pa.LargeListType, pa.FixedSizeListType)
-TEXT = (pa.string(), pa.large_string(), pa.string_view())
+_TEXT = (pa.string(), pa.large_string(), pa.string_view())
+#: The types that a Table holds as text, by the starts of their names.
+_SPELT = ("timestamp", "date", "decimal", "binary", "large_binary", "fixed_size_binary")
 
 
 def from_arrow(stored: Any, types: list[Any] | None = None) -> Table:
@@ -51,16 +53,31 @@ def _is_nested(kind: Any) -> bool:
 
 
 def column_from(array: Any) -> Column:
-    """Convert an Arrow array. Nested cells become objects, and their type is kept in the meta."""
-    if not _is_nested(array.type):
+    """Convert an Arrow array. A type that NumPy lacks is kept in the meta, for `kept_type`."""
+    if pa.types.is_dictionary(array.type) and array.type.value_type not in _TEXT:
+        array = array.dictionary_decode()
+    if not (_is_nested(array.type) or str(array.type).startswith(_SPELT)):
         return make_column(*_values_and_mask(array))
+    meta = {ARROW_KEY: base64.b64encode(pa.schema({"": array.type}).serialize()).decode()}
+    if (text := _spelt(array)) is not None:
+        return make_column(*_values_and_mask(text), meta=meta)
     inner = array.type.value_type if isinstance(array.type, LISTS) else pa.null()
     if pa.types.is_floating(inner) or (pa.types.is_integer(inner) and not array.values.null_count):
         cells = array.to_numpy(zero_copy_only=False)  # ragged arrays, such as spectra
     else:
         cells = np.fromiter(array.to_pylist(), object, len(array))
-    schema = base64.b64encode(pa.schema({"": array.type}).serialize()).decode()
-    return make_column(cells, _numbers(array.is_null()), meta={NESTED_KEY: schema})
+    return make_column(cells, _numbers(array.is_null()), meta=meta)
+
+
+def _spelt(array: Any) -> Any:
+    """Give the cells as text from which they can be had again, or None if there is none."""
+    try:
+        text = array.cast(pa.string())
+    except pa.ArrowException:  # nested cells, or bytes that are not text
+        return None
+    if pa.types.is_timestamp(array.type):
+        return compute.replace_substring(text, " ", "T")
+    return None if compute.match_substring(text, "\0").true_count else text
 
 
 def _values_and_mask(array: Any) -> tuple[Array, Array]:
@@ -71,12 +88,10 @@ def _values_and_mask(array: Any) -> tuple[Array, Array]:
         values, gaps = values[:size].reshape(shape), gaps[:size].reshape(shape)
         gaps[mask] = True
         return values, gaps
-    if pa.types.is_dictionary(kind):
-        if kind.value_type not in TEXT:
-            return _values_and_mask(array.dictionary_decode())
+    if pa.types.is_dictionary(kind) and kind.value_type in _TEXT:
         words = text_array(["", *(word or "" for word in array.dictionary.to_pylist())], len(array))
         return words[np.where(mask, 0, _numbers(array.indices).astype(int) + 1)], mask
-    if kind in TEXT:
+    if kind in _TEXT:
         return _values_and_mask(array.dictionary_encode())  # so each word is converted once
     if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
         return _numbers(array), mask
@@ -93,22 +108,26 @@ def _numbers(array: Any) -> Array:
     return values
 
 
-def to_arrow(column: Any) -> Any:
-    """Convert a plain column, whose further axes become a list."""
+def to_arrow(column: Any, kind: Any = None) -> Any:
+    """Convert a plain column, whose further axes become a list; text or objects to this type."""
     values, mask = unmask(column)
-    if is_text(values):
-        array = strings(values.ravel().tolist())
-    elif values.dtype.kind in "biuf":
+    if values.dtype.kind in "biuf":
         array = _from_numbers(values.ravel())
+    elif is_text(values) and (kind is None or values.dtype.kind == "U"):
+        array = strings(values.ravel().tolist())
     else:
-        schema = base64.b64decode(column.meta.get(NESTED_KEY, ""))
-        kind = pa.ipc.read_schema(pa.py_buffer(schema)).types[0] if schema else None
         return pa.array(values, kind, mask=mask.copy())
     if np.ma.is_masked(column):
         array = nulled(array, _from_numbers(mask.ravel()))
     if values.ndim > 1:
         array = pa.FixedSizeListArray.from_arrays(array, prod(values.shape[1:]))
-    return array
+    return array.cast(kind) if kind and is_text(values) else array
+
+
+def kept_type(column: Any) -> Any:
+    """Give the Arrow type that `column_from` kept in a column's meta, or None."""
+    schema = base64.b64decode(column.meta.get(ARROW_KEY, ""))
+    return pa.ipc.read_schema(pa.py_buffer(schema)).types[0] if schema else None
 
 
 def nulled(array: Any, where: Any) -> Any:

@@ -13,14 +13,17 @@ from astropy.io.ascii.ecsv import EcsvOutputter
 from astropy.table import Table
 
 from ..errors import MorphnetWarning
-from .columns import is_text, table_of, text_array, unique_names, with_values
+from .columns import is_text, parse_unit, table_of, text_array, unique_names, with_values
 from .files import Choice, choose_table, file_text, load
 from .limits import check_cell, check_columns, check_repeats
 from .metadata import jsonable, yaml_safe
-from .text_header import QUOTED, split_cells
+from .text_header import QUOTED, as_units, is_unit_line, split_cells
 
 _README = "ReadMe"
 _BLANK = [("", "0")]  # as astropy's read has it
+_TABLEHEAD = re.compile(r"\\tablehead\s*\{(.*?)\}(?:\s|\\\w+\s)*?\\startdata", re.DOTALL)
+#: A comment, or a missing value.
+_LATEX_BLANK = re.compile(r"(?<!\\)%[^\r\n]*|\\(nodata|[lc]?dots)\b")
 _DESCRIPTION = re.compile(r"^Byte-by-byte Description of file: (.+)$", re.MULTILINE | re.IGNORECASE)
 
 
@@ -57,18 +60,50 @@ def _exact_column(col: Any) -> Any:
     return convert(cells, kinds)
 
 
+class _LatexOutputter(_ExactOutputter):
+    """Takes off the rows of units and of column numbers, which astropy takes for data."""
+
+    def __call__(self, cols: list[Any], meta: dict[str, Any]) -> Table:
+        top = zip(*(col.str_vals[:20] for col in cols), strict=True)
+        rows = [[re.sub(r"\\mathrm|\\[, ]|[\\${}]", " ", c).strip() for c in row] for row in top]
+        for index, row in enumerate(rows):
+            has_units = is_unit_line(rows[index:], len(cols))
+            if not (has_units or all(re.fullmatch(r"(\(.*\))?", cell) for cell in row)):
+                break
+            if has_units and row[0] != "(1)":
+                for col, unit in zip(cols, as_units(row), strict=True):
+                    col.unit = parse_unit(re.sub(r" *\^ *", "^", unit.strip())) if unit else None
+            for col in cols:
+                del col.str_vals[0]
+        return super().__call__(cols, meta)
+
+
 def read_with_astropy(content: bytes, form: str) -> Table:
-    lines = _lines(content)
+    """Read one of astropy's text formats."""
+    text, options = file_text(content), dict[str, Any](outputter_cls=_ExactOutputter)
+    if form in ("latex", "aastex"):
+        text = _TABLEHEAD.sub(_one_line_head, _LATEX_BLANK.sub("", text), count=1)
+        text, options = (
+            text.replace("$-$", "-"),
+            {"outputter_cls": _LatexOutputter, "fill_values": []},
+        )
+    lines = _lines(text)
     names = next((line for line in lines if line[0] == "|" or "&" in line), "")  # IPAC, LaTeX
     check_repeats(map(str.strip, re.split("[|&]", names)))
-    options = {"guess": False, "fast_reader": False, "outputter_cls": _ExactOutputter}
-    return astropy_ascii.read(lines, format=form, **options)
+    return astropy_ascii.read(lines, format=form, guess=False, fast_reader=False, **options)
 
 
-def _lines(content: bytes) -> list[str]:
+def _one_line_head(head: re.Match[str]) -> str:
+    """astropy wants AASTeX's names alone on one line, so its units go above the data."""
+    names, *rows = " ".join(head[1].replace(r"\colhead", "").split()).split(r"\\")
+    units = [rf"{row} \\" for row in rows if re.search(r"[(\[$]", row)]
+    return "\n".join([rf"\tablehead{{{names}}}", r"\startdata", *units])
+
+
+def _lines(text: str) -> list[str]:
     """astropy would take a blank line for a row, and miss a unit that has spaces after it."""
-    text = file_text(content).replace("\N{NO-BREAK SPACE}", " ")
-    return [line.rstrip(" ") for line in re.split("[\r\n]", text) if line.strip()]
+    lines = re.split("[\r\n]", text.replace("\N{NO-BREAK SPACE}", " "))
+    return [line.rstrip(" ") for line in lines if line.strip()]
 
 
 def is_cds(path: Path) -> bool:
@@ -92,7 +127,7 @@ def read_cds(path: Path, choice: Choice) -> Table:
         fill_values=_BLANK,
     )
     reader.data.table_name = data.name.removesuffix(".gz")
-    table = reader.read(_lines(load(data)))
+    table = reader.read(_lines(file_text(load(data))))
 
     summary = rf"^{re.escape(reader.data.table_name)} +\d+ +(\d+)"
     if (records := re.search(summary, description, re.MULTILINE)) and int(records[1]) != len(table):

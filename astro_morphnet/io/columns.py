@@ -13,8 +13,8 @@ from ..arrays import Array
 from ..tables import as_text, unmask
 from .limits import check_cell, check_columns
 
-#: In a column's meta: the Arrow type of nested cells, with which Parquet stores them again.
-NESTED_KEY = "arrow_schema"
+#: In a column's meta: an Arrow type that NumPy lacks, with which Parquet stores it again.
+ARROW_KEY = "arrow_schema"
 _SHORT = 256  # characters
 
 
@@ -70,13 +70,13 @@ def plain_table(table: Table) -> Table:
 
 
 def _plain_column(column: Any) -> Any:
-    if not isinstance(column, Column | units.Quantity) or NESTED_KEY in (column.info.meta or ()):
+    if not isinstance(column, Column | units.Quantity) or ARROW_KEY in (column.info.meta or ()):
         return column
     values, mask = np.asarray(column), mask_of(column)
+    if values.dtype.kind == "S":
+        values = decode(values)
     if values.dtype.kind in "OT":
         values, mask = _unbox(values.astype(object, copy=False), mask)
-    elif values.dtype.kind == "S":
-        values = decode(values)
     elif values.dtype == np.float16:  # most formats lack it, and astropy cannot mask it
         values = values.astype(np.float32)
     elif values.dtype.kind == "M":
@@ -111,7 +111,8 @@ def _is_absent(item: object) -> bool:
 def decode(cells: Array) -> Array:
     """Turn an array of bytes into text, which keeps its declared width within reason."""
     text = text_array(list(map(as_text, cells.ravel().tolist()))).reshape(cells.shape)
-    return text.astype(np.promote_types(text.dtype, f"U{min(cells.itemsize, _SHORT)}"), copy=False)
+    declared = np.dtype(f"U{min(cells.itemsize, _SHORT)}")
+    return text.astype("T" if text.dtype == object else np.promote_types(text.dtype, declared))
 
 
 def is_uneven(lengths: Array, rows: int | None = None) -> bool:

@@ -34,11 +34,9 @@ _TOO_LONG = "a row is longer than the limit of 4 MiB, or a quote never closes"
 Kinds = dict[str, set[str]]
 
 
-def read_delimited(
-    content: bytes, delimiters: str = DELIMITERS, *, spaces_delimit: bool = False
-) -> Table:
+def read_delimited(content: bytes, delimiters: str = DELIMITERS) -> Table:
     """Read a text table, finding its header and which of the delimiters it has."""
-    header, start = _top(content, delimiters + " " * spaces_delimit)
+    header, start = _top(content, delimiters)
     return read_rows(content[start:], header)
 
 
@@ -81,11 +79,7 @@ def _row_blocks(path: Path, header: Header, start: int) -> Iterator[tuple[bytes,
     rest, lines = b"", -1  # the first line break is the header's
     for more in read_blocks(path, chunk_bytes(len(header.names)) // 2):
         block, start = rest + more[start:], max(start - len(more), 0)
-        end = _last_line_end(block)
-        if b'"' in block and header.delimiter != " ":
-            start_of = _cell_start(header)
-            row = rf'{COMMENT}|(?:[^"\r\n]++|{start_of}{QUOTED}|(?!{start_of})")*+'
-            end = next(re.finditer(rf"(?:(?:{row})[\r\n])*+".encode(), block)).end()
+        end = _last_row_end(block, header)
         if len(rest := block[end:]) > LONGEST_ROW:
             raise ValueError(_TOO_LONG)
         if end:
@@ -93,6 +87,15 @@ def _row_blocks(path: Path, header: Header, start: int) -> Iterator[tuple[bytes,
             lines += block.count(b"\n", 0, end)
     if rest or lines < 0:
         yield rest, max(lines, 0)
+
+
+def _last_row_end(block: bytes, header: Header) -> int:
+    """Find the last line break that is not inside a quoted cell."""
+    if b'"' not in block or header.delimiter == " ":
+        return _last_line_end(block)
+    plain, cell_start = r'[^"\r\n]++', _cell_start(header)
+    row = rf'{COMMENT}|(?:{plain}|{cell_start}{QUOTED}|(?!{cell_start})")*+'
+    return next(re.finditer(rf"(?:(?:{row})[\r\n])*+".encode(), block)).end()
 
 
 def _last_line_end(block: bytes) -> int:
@@ -105,18 +108,24 @@ def _cell_start(header: Header) -> str:
     return rf"(?:(?<![^{edge}])|(?<![^{edge} ] )(?<= ))"
 
 
+def _regular(rows: bytes, header: Header) -> bytes:
+    """Take out what Arrow cannot parse: comments, runs of spaces, and spaces before a quote."""
+    if header.has_comments and b"#" in rows and re.search(rb'(?<![^\r\n])[ \t"]*#', rows):
+        comment_or_quoted = rf"(?<![^\r\n]){COMMENT}|({_cell_start(header)}{QUOTED})"
+        rows = re.sub(comment_or_quoted.encode(), rb"\1", rows)
+    if header.delimiter == " ":
+        cell = re.compile(rf"{QUOTED}|\S+".encode())
+        return b"\n".join(b"\t".join(cell.findall(line)) for line in rows.splitlines())
+    if b'"' in rows and b' "' in rows:
+        return re.sub(rf"(?<![^{header.delimiter}\r\n]) *({QUOTED})".encode(), rb"\1", rows)
+    return rows
+
+
 def _split(rows: bytes, header: Header, before: int = 0) -> dict[str, Any]:
     """Give each column's trimmed cells, without comments and blank rows."""
-    file_text(rows)
-    delimiter, names = header.delimiter, unique_names(header.names)
-    if header.has_comments and b"#" in rows and re.search(rb'(?<![^\r\n])[ \t"]*#', rows):
-        comment = rf"(?<![^\r\n]){COMMENT}|({_cell_start(header)}{QUOTED})"
-        rows = re.sub(comment.encode(), rb"\1", rows)
-    if delimiter == " ":
-        cell, delimiter = re.compile(rf"{QUOTED}|\S+".encode()), "\t"
-        rows = b"\n".join(b"\t".join(cell.findall(line)) for line in rows.splitlines())
-    elif b'"' in rows and b' "' in rows:  # Arrow sees a quote only straight after the delimiter
-        rows = re.sub(rf"(?<![^{delimiter}\r\n]) *({QUOTED})".encode(), rb"\1", rows)
+    file_text(rows)  # raises unless they are UTF-8
+    rows, names = _regular(rows, header), unique_names(header.names)
+    delimiter = header.delimiter.replace(" ", "\t")
     parsed = _parse(rows, names, delimiter, before)
 
     # Arrow lets a quote that is never closed swallow the rest of the file.

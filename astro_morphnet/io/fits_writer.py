@@ -48,6 +48,8 @@ class FitsWriter:
         self._held, self._samples, self._lengths = list[Table](), list[Table](), list[int]()
 
     def write(self, chunk: Table) -> None:
+        if len(self._held) == 1 and not self._lengths:
+            _encode(self._held[0][:100])  # so that what FITS cannot hold is refused at once
         # A table that needs a heap stays in memory, and so does a lone chunk.
         if len(self._held) == 1 and not any(map(_needs_heap, self._held[0].itercols())):
             self._save(self._held.pop())

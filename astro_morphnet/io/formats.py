@@ -36,6 +36,7 @@ _STARTS = {
     "vizier": rb"(?s)(.{0,200}\n)?#\s+VizieR Astronomical Server",
     # Unlike a table ruled with bars, IPAC has a line of types, or no bars in its rows.
     "ipac": rb"(\\.*\n|\s*\n)*+\|.*\n++(\|[ -]*(int|long|double|float|real|char|date)\w*[ -]*\|| )",
+    "rdb": rb"(#.*\n+)*+.*\n+\d*[NS](\t\d*[NS])+\n",
     "sextractor": rb"\s*# +1 +[A-Z][A-Z0-9_]+\b.*\n+# +\d+ +[A-Z]",
 }
 _LINES = {

@@ -18,7 +18,7 @@ from astropy.table.meta import get_header_from_yaml, get_yaml_from_table
 from pyarrow import compute, parquet
 
 from ..tables import as_text
-from .arrow import LISTS, from_arrow, to_arrow, vector_type
+from .arrow import LISTS, from_arrow, kept_type, to_arrow, vector_type
 from .chunks import Source, chunk_rows
 from .columns import is_text, parse_unit, plain_table, real_columns, table_of, text_lengths
 from .files import CUT_SHORT, quietly
@@ -124,7 +124,7 @@ class ParquetWriter:
 
     def write(self, chunk: Table) -> None:
         self._last = table = _storable(chunk)
-        rows = pa.table({name: to_arrow(column) for name, column in table.columns.items()})
+        rows = pa.table({n: to_arrow(c, kept_type(c)) for n, c in table.columns.items()})
         if self._writer is None:
             settings = writer_settings(rows.schema) | {"store_schema": False}
             self._writer = parquet.ParquetWriter(self._path, rows.schema, **settings)

@@ -50,50 +50,56 @@ def find_header(text: str, delimiters: str) -> Header:
     delimiter, width = _choose_delimiter(sample, delimiters)
     check_columns(width)
     rows = [split_cells(line[0], delimiter) for line in lines]
+    starts = [line.start() for line in lines] + [len(text)]
+    first_full = next((i for i, row in enumerate(rows) if _fills(row, width)), 0)
 
-    def between(start: int, end: int) -> list[list[str]]:
-        found = (
-            split_cells(_remark(c[0]), delimiter) for c in comments if start <= c.start() < end
-        )
-        return [row for row in found if len(row) == width]
+    def commented_rows(start: int, end: int) -> list[list[str]]:
+        remarks = (_remark(line[0]) for line in comments if start <= line.start() < end)
+        return [row for remark in remarks if len(row := split_cells(remark, delimiter)) == width]
 
     def header(names: list[str], end: int, units: list[str], has_comments: bool = True) -> Header:
         above = [_remark(comment[0]).strip() for comment in comments if comment.start() < end]
         return Header(names, delimiter, len(text[:end].encode()), units, above, has_comments)
 
-    full = next((i for i, row in enumerate(rows) if _fills(row, width)), 0)
-    starts = [line.start() for line in lines] + [len(text)]
-    for end in starts[0], starts[full]:  # lines that stand above a commented header are titles
-        commented, units = _names_and_units(between(0, end))
-        if commented or any(map(_count_numbers, rows[:full])):
-            break
-    if not rows and (width == 1 or not commented):
+    # The names may be in a comment, at the top or below some titles, with data straight after.
+    has_titles = not commented_rows(0, starts[0]) and not any(
+        map(_count_numbers, rows[:first_full])
+    )
+    end = starts[first_full if has_titles else 0]
+    names, units = _names_and_units(commented_rows(0, end))
+    if not rows and (width == 1 or not names):
         raise ValueError("it holds only comments")
-    # A commented header has data below it; any other comment has the names below it.
-    if commented and (not rows or _count_numbers(rows[full]) or _is_all_text(commented, rows)):
-        return header(commented, end, units)
+    if names and (not rows or _count_numbers(rows[first_full]) or _is_all_text(names, rows)):
+        return header(names, end, units)
 
-    if full and (_count_numbers(rows[full]) or not any(map(_count_numbers, rows[full + 1 :][:1]))):
-        # A line too wide for a title is the header of rows that do not match it.
-        full = next((i for i in range(full) if _count_filled(rows[i]) > max(width / 2, 1)), full)
-    if not all(rows[full]) and _is_lower_header(rows[full + 1 :], width):
-        full += 1
-    if _looks_like_data(rows[full]):
+    # Or else they are a row, below which may come units, commented or not, and a rule.
+    last = _row_of_names(rows, first_full, width)
+    names, below = rows[last], commented_rows(starts[last], starts[last + 1])
+    if _looks_like_data(names):
         raise ValueError(
-            f"no line of {width} column names comes before the values {lines[full][0][:80]!r}. "
+            f"no line of {width} column names comes before the values {lines[last][0][:80]!r}. "
             "Add or mend the header"
         )
-    last, below = full, between(starts[full], starts[full + 1])
-    if full == len(rows) - 1 and below and all(map(_count_numbers, below)):
-        return header(rows[full], lines[full].end(), [], has_comments=False)
-    units = (
-        _as_units(below[0]) if _is_unit_line(below[:1] + rows[full + 1 :], width) and below else []
-    )
-    if _is_unit_line(rows[last + 1 :], width):
-        last, units = last + 1, _as_units(rows[last + 1])
-    if width > 1 and any(not "".join(row).strip("-=:") for row in rows[last + 1 :][:1]):
-        last += 1  # a rule
-    return header(rows[full], lines[last].end(), units)
+    if last == len(rows) - 1 and below and all(map(_count_numbers, below)):
+        return header(names, lines[last].end(), [], has_comments=False)
+    units = []
+    if is_unit_line(rows[last + 1 :], width):
+        last, units = last + 1, as_units(rows[last + 1])
+    elif below and is_unit_line([below[0], *rows[last + 1 :]], width):
+        units = as_units(below[0])
+    if width > 1 and last + 1 < len(rows) and not "".join(rows[last + 1]).strip("-=:"):
+        last += 1
+    return header(names, lines[last].end(), units)
+
+
+def _row_of_names(rows: list[list[str]], first_full: int, width: int) -> int:
+    """The names are in the first row of the full width, but for two cases."""
+    index = first_full
+    if _count_numbers(rows[index]) or not any(map(_count_numbers, rows[index + 1 : index + 2])):
+        # A line too wide for a title is the header of rows that do not match it.
+        index = next((i for i in range(index) if _count_filled(rows[i]) > max(width / 2, 1)), index)
+    names_groups = not all(rows[index]) and _is_lower_header(rows[index + 1 :], width)
+    return index + names_groups
 
 
 def _top_lines(text: str) -> tuple[list[re.Match[str]], list[re.Match[str]]]:
@@ -148,31 +154,32 @@ def _names_and_units(comments: list[list[str]]) -> tuple[list[str], list[str]]:
     units: list[str] = []
     while len(comments) > 1 and all(_FITS_TYPE.fullmatch(c) or _is_unit(c) for c in comments[-1]):
         cells = comments.pop()
-        units = units if any(map(_FITS_TYPE.fullmatch, cells)) else _as_units(cells)
+        units = units if any(map(_FITS_TYPE.fullmatch, cells)) else as_units(cells)
     return comments[-1] if comments else [], units
 
 
-def _as_units(row: list[str]) -> list[str]:
+def as_units(row: list[str]) -> list[str]:
+    """Give a row's cells without their brackets, and "" for those that mean no unit."""
     bare = (re.sub(r"^[\[(](.*)[\])]$", r"\1", cell).strip("-") for cell in row)
     return ["" if unit.lower() in BLANKS else unit for unit in bare]
 
 
 def _is_unit(cell: str) -> bool:
-    return not isinstance(parse_unit(*_as_units([cell])), UnrecognizedUnit)
+    return not isinstance(parse_unit(*as_units([cell])), UnrecognizedUnit)
 
 
-def _is_unit_line(rows: list[list[str]], width: int) -> bool:
+def is_unit_line(rows: list[list[str]], width: int) -> bool:
     """Whether the first row has no numbers, and mostly units above the numbers of the others."""
     if len(rows) < 2 or len(rows[0]) != width or _count_numbers(rows[0]):
         return False
     numeric = {i for row in rows[1:] for i, cell in enumerate(row) if _NUMBER.fullmatch(cell)}
-    cells = [cell for i, cell in enumerate(_as_units(rows[0])) if cell and i in numeric]
+    cells = [cell for i, cell in enumerate(as_units(rows[0])) if cell and i in numeric]
     return bool(cells) and 2 * sum(map(_is_unit, cells)) >= len(cells)
 
 
 def _is_lower_header(rows: list[list[str]], width: int) -> bool:
     """Whether the first row, below one that names groups of columns, has the names themselves."""
-    if len(rows) < 2 or _is_unit_line(rows, width) or not _count_numbers(rows[1]):
+    if len(rows) < 2 or is_unit_line(rows, width) or not _count_numbers(rows[1]):
         return False
     names = {cell for cell in rows[0] if cell.lower() not in BLANKS}
     return len(names) == width and not _count_numbers(rows[0])

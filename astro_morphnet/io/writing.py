@@ -12,7 +12,7 @@ from astropy.table import Table
 from ..errors import WriteError
 from .astropy_text import write_ecsv
 from .chunks import concatenate
-from .columns import NESTED_KEY, check_limits, is_text, plain_table, real_columns
+from .columns import ARROW_KEY, check_limits, is_text, plain_table, real_columns
 from .conversion import Data, as_table
 from .files import PathLike, quietly, reported_as
 from .fits_writer import FitsWriter
@@ -120,7 +120,7 @@ def _format_writer(form: str, file: IO[bytes], path: Path) -> Iterator[Append]:
 def _needs_all_rows(chunk: Table) -> bool:
     """How a Time, a SkyCoord or ragged arrays are stored depends on all their rows."""
     objects = (c for c in real_columns(chunk) if c.dtype.kind == "O" and not is_text(c))
-    return chunk.has_mixin_columns or any(NESTED_KEY not in column.meta for column in objects)
+    return chunk.has_mixin_columns or any(ARROW_KEY not in column.meta for column in objects)
 
 
 def _packed(file: IO[bytes], name: PathLike) -> Any:

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from ..errors import LabelError, MorphnetWarning, OptionError
-from ..tables import BLANKS, unmask
+from ..tables import BLANKS, as_text, unmask
 from .spelling import HYPERLEDA, SPECIAL_CODES, parse_type
 from .stages import CLASS_OF_STAGE, CLASSES, STAGE_NAMES, STAGES, class_index, shimasaku_to_t
 
@@ -395,7 +395,7 @@ def _text(label: object) -> str:
     if label is None:
         return ""
     if isinstance(label, bytes):
-        return label.decode(errors="replace").strip()
+        return as_text(label).strip()
     if isinstance(label, float | np.floating) and float(label).is_integer():
         return str(int(label))
     return str(label).strip()

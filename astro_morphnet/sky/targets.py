@@ -16,7 +16,7 @@ from ..errors import ColumnError, MorphnetWarning, OptionError
 from ..io import as_table
 from ..io.columns import make_column
 from ..table_view import Columns
-from ..tables import BLANKS, listing, unmask
+from ..tables import BLANKS, as_text, listing, unmask
 from .positions import Positions, cell_texts, icrs_degrees, split_position
 
 #: A SkyCoord counts as an iterable.
@@ -189,7 +189,7 @@ def _from_items(items: list[Any]) -> Table:
             "A list of targets must hold names, or IDs as integers or text. Give positions as a "
             "SkyCoord, or as a table with ra and dec."
         )
-    given = [item.decode() if isinstance(item, bytes) else str(item) for item in items]
+    given = [as_text(item) if isinstance(item, bytes) else str(item) for item in items]
     texts = cell_texts(np.array(given, str), np.zeros(len(items), bool))
     kinds = {
         "IDs" if _LONG_ID.fullmatch(text) else "positions" if split_position(text) else "names"

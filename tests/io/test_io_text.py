@@ -291,6 +291,39 @@ def test_astropys_text_formats_are_recognised(saved, form, newline):
     assert values(read(saved(content.replace("\n", newline) + " ", "a.txt"))) == values(table)
 
 
+@pytest.mark.parametrize("form", ["latex", "aastex"])
+def test_latex_units_as_astropy_writes_them(saved, form):
+    table = Table({"n": ["a b", "c"], "g": [1.5, 2.5], "v": [7, 8]}, units=[None, "mag", "km/s"])
+    table.write(text := StringIO(), format=f"ascii.{form}")
+    back = read(saved(text.getvalue(), "a.tex"))
+    assert values(back) == values(table)
+    assert [column.unit for column in back.itercols()] == [None, "mag", "km/s"]
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        "\\begin{tabular}{lcc}\nName & g & v \\\\\n & (mag) & (km s$^{-1}$) \\\\\n"
+        "(1) & (2) & (3) \\\\\n\\hline\nROWS\\end{tabular}\n",
+        "\\begin{deluxetable*}{lcc}\n\\tablecaption{Sample}\n\\tablehead{ % names\n"
+        "\\colhead{Name} & \\colhead{g} &\n\\colhead{v} \\\\\n"
+        "\\colhead{} & \\colhead{(mag)} & \\colhead{(km s$^{-1}$)}\n}\n\\colnumbers\n"
+        "\\startdata\nROWS\\enddata\n\\end{deluxetable*}\n",
+    ],
+)
+def test_latex_as_authors_type_it(saved, frame):
+    rows = "NGC 1 & 14.5 & $-$30 \\\\\nNGC 2 & 16.25 & \\nodata \\\\\n"
+    table = read(saved(frame.replace("ROWS", rows), "a.tex"))
+    assert values(table) == {"Name": ["NGC 1", "NGC 2"], "g": [14.5, 16.25], "v": [-30, None]}
+    assert [column.unit for column in table.itercols()] == [None, "mag", "km/s"]
+
+
+def test_rdb_types_are_not_units(saved):
+    table = read(saved("# made up\nname\tr\n8S\tN\n007\t1.5\nM 31\t\n", "a.rdb"))
+    assert values(table) == {"name": ["007", "M 31"], "r": [1.5, None]}
+    assert table["r"].unit is None
+
+
 def test_sextractor(saved):
     head = "#   1 NUMBER   Running number\n#   2 MAG_APER Magnitudes [mag]\n#   4 FLAGS   Flags\n"
     table = read(saved(head + " 1 15.5 15.25 0\n 2 16.5 16.25 3\n", "a.cat"))

@@ -198,6 +198,12 @@ def test_cached_table_layouts_read_as_astropy_does(shared_data):
         ("Wavelengths are in air; airmass 1.2\nwave flux", [AIR, FLUX]),
         ("Converted from air to vacuum, not in the rest frame\nwave flux", [WAVE, FLUX]),
         ("Rest-frame EW of H alpha: 28 A\nAir temperature 5 C\nwave flux", [WAVE, FLUX]),
+        ("For the rest frame, divide by 1+z\nwave flux", [WAVE, FLUX]),
+        ("divide by (1+z) to get rest-frame wavelengths\nwave flux", [WAVE, FLUX]),
+        ("WAVE FLUX_DERED", [WAVE, FLUX]),
+        ("Wavelength_A Flux_cgs", [WAVE, FLUX]),
+        ("wave_helio flux_cal", [WAVE, FLUX]),
+        ("wave flux_corr flux", [WAVE, WAVE**2, FLUX]),
         ("BUNIT = 'mJy'\nVACUUM = F\nwave flux", [AIR, FLUX * F_NU]),
     ],
 )
@@ -217,14 +223,15 @@ def test_headers_of_text(header, columns, tmp_path):
         ("wavelength transmission", [WAVE, FLUX], "Name two wavelength and flux"),
         ("The fluxes are all in mJy", [WAVE, FLUX], "mentions 'mJy'"),
         ("Air or vacuum?\nwave flux", [WAVE, FLUX], "air or vacuum"),
-        ("For the rest frame, divide by 1+z\nwave flux", [WAVE, FLUX], "rest or observed"),
+        ("Can be shifted to the rest frame\nwave flux", [WAVE, FLUX], "rest or observed"),
         ("wave flux mask", [WAVE, FLUX, ~BAD], "If 1 means good"),
         ("wave flux[Jy] err[%]", [WAVE, FLUX, SIGMA], "Use one unit"),
     ],
 )
 def test_text_that_cannot_be_honoured_is_refused_by_cause(header, columns, cause, tmp_path):
     np.savetxt(tmp_path / "a.txt", np.transpose(columns), header=header)
-    assert cause in refusal(tmp_path / "a.txt")
+    assert cause in (note := refusal(tmp_path / "a.txt"))
+    assert "a.txt" in note
 
 
 def test_blank_cells_and_a_redshift_in_text(tmp_path):

@@ -19,7 +19,7 @@ from ...io.files import cause_of
 from ...io.spectra import SpectrumData
 from ...quiet import ignoring
 from ...table_view import Columns
-from ...tables import unmask
+from ...tables import as_text, unmask
 from .columns import first_found, read_kinds, read_redshifts, spectrum_columns
 
 __all__ = ["SpectrumSource"]
@@ -65,7 +65,7 @@ class SpectrumSource:
     >>> source = SpectrumSource(Columns(table))
     >>> results, flags, notes = source.measure(lambda spectrum: round(spectrum.wavelength[0]))
     >>> results, notes
-    ([4400, None], ['A spectrum could not be read: there is no such file.'])
+    ([4400, None], ['The spectrum absent.fits could not be read: there is no such file.'])
     """
 
     def __init__(self, columns: Columns, *, air: bool = False, calibrated: bool = True) -> None:
@@ -100,7 +100,7 @@ class SpectrumSource:
         """
         results: list[Result | None] = [None for _ in range(len(self._columns))]
         flags = np.zeros(len(results), np.int32)
-        causes: dict[str, None] = {}
+        causes: dict[str, str] = {}
         unused = dict.fromkeys(self._unused)
         for row, load in self._cell_loaders() if self._cells else self._array_loaders():
             try:
@@ -110,7 +110,7 @@ class SpectrumSource:
                 too_large = isinstance(error, spectra.TooLargeError)
                 flags[row] = Flag.OVERSIZED if too_large else Flag.UNREADABLE
                 cause = cause_of(error).partition("\n")[0].rstrip(".")
-                causes[f"A spectrum could not be read: {cause}."] = None
+                causes.setdefault(cause, f"{self._name_of(row)} could not be read: {cause}.")
                 continue
             unused |= dict.fromkeys(spectrum.unused)
             spectrum = self._as_observed(spectrum, row)
@@ -118,7 +118,7 @@ class SpectrumSource:
             results[row] = function(spectrum)
         for note in [*unused][:_MOST_NOTES]:
             warnings.warn(note, MorphnetWarning, stacklevel=2)
-        return results, flags, [*causes][:_MOST_NOTES] + [*unused][:_MOST_NOTES]
+        return results, flags, [*causes.values()][:_MOST_NOTES] + [*unused][:_MOST_NOTES]
 
     def _as_observed(self, spectrum: SpectrumData, row: int) -> SpectrumData:
         # A survey's pixels are as observed, so a 0 beside its file is a placeholder.
@@ -163,6 +163,12 @@ class SpectrumSource:
             return spectra.from_columns(cells, own, **facts)
 
         return ((row, functools.partial(load, row)) for row in range(len(table)))
+
+    def _name_of(self, row: int) -> str:
+        cell = self._columns.table[self._cells][row] if self._cells else None
+        return (
+            f"The spectrum {cell}" if isinstance(cell, str | os.PathLike) and cell else "A spectrum"
+        )
 
     def _cell_loaders(self) -> Iterator[tuple[int, Callable[[], SpectrumData]]]:
         table = self._columns.table
@@ -215,6 +221,6 @@ def _rows(column: Any) -> Any:
 def _texts(column: Any) -> list[str]:
     """Spell identifiers as the files do, whatever type they have come to have."""
     values, mask = unmask(column)
-    cells = (cell.decode() if isinstance(cell, bytes) else cell for cell in values.tolist())
+    cells = (as_text(cell) if isinstance(cell, bytes) else cell for cell in values.tolist())
     texts = [str(cell).strip().removesuffix(".0") for cell in cells]
     return ["" if hidden else text for text, hidden in zip(texts, mask.tolist(), strict=True)]

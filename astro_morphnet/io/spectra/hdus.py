@@ -1,8 +1,8 @@
 """A FITS file's HDUs, parsed by astropy, with each table layout parsed only once.
 
-astropy takes 9 to 15 ms to set up the 126 to 236 columns that hold an SDSS spectrum's redshift,
-and typing the spectrum takes under 1 ms. A survey's files share their table headers, so what
-astropy makes of a header is kept and used again.
+astropy is slow to set up the 126 to 236 columns that hold an SDSS spectrum's redshift: with
+``fits.open`` alone, such a file is read only twice as fast as by ``Spectrum.read``, and here 40
+times. A survey's files share their table headers, so what astropy makes of one is used again.
 """
 
 import functools

@@ -32,7 +32,11 @@ _ASIDE = re.compile(
     r"(?i)\b(EWs?|equivalent|lines?|colou?rs?|H.?(alpha|beta)|FWHM|lum\w+|temp(erature)?|pressure"
     r"|wavelengths? of|normali[sz]ed|[ugrizBV]-band)\b"
 )
-#: And with one of these it may say what the reader has still to do.
+#: A remark that says how to reach the rest frame, and so that the wavelengths are not in it.
+_TO_REST = re.compile(
+    r"(?im)^(?=.*\b(to get|to obtain|for) (the )?rest).*\bdivide (\w+ )?(?<!flux )by \(?1 ?\+ ?z.*"
+)
+#: A remark with one of these may say what the reader has still to do.
 _ADVICE = re.compile(
     r"(?i)\b(divide|multiply|to (get|obtain|shift|convert)|(can|must|should) be)\b"
 )
@@ -89,6 +93,7 @@ def stated_frame(text: str) -> dict[str, Any]:
     facts = {}
     remarks = (remark[:300] for remark in re.split(r"[;\n]", text))
     text = "\n".join(remark for remark in remarks if not _ASIDE.search(remark))
+    text = _TO_REST.sub("observed frame", text)
     for field, (yes, no) in _FRAME_WORDS.items() if text else ():
         pattern = rf"(?im)(\bnot\b[^.,;\n]*?)?(\bto (?:the )?)?(?<![a-z])(?:({yes})|{no})(?![a-z])"
         found = re.findall(pattern, text)

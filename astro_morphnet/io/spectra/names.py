@@ -30,7 +30,11 @@ _OTHERS = {
     ("good", None): r"(?:is)?good(?:pix(?:els?)?)?|gpm|valid|weights?|wht",
 }
 _FLUX = "|".join(_FLUXES.values())
-_QUALIFIERS = r"(?:rest|rf|emit(?:ted)?|obs(?:erved)?|frame|air|vac(?:uum)?|log(?:10)?|ln|stat)*"
+#: Words for the steps of a reduction, which change nothing in how a column is read.
+_REDUCED = r"dered(?:dened)?|corr(?:ected)?|cal(?:ib(?:rated)?)?|cgs|helio|bary|smooth(?:ed)?|coadd"
+_QUALIFIERS = (
+    rf"(?:rest|rf|emit(?:ted)?|obs(?:erved)?|frame|air|vac(?:uum)?|log(?:10)?|ln|stat|{_REDUCED})*"
+)
 _SUFFIX = re.compile(
     r"(?<=..)[\s_]+(?:in )?(a|aa|ang|angstroms?|nm|um|microns?|[mun]?jy|ab(mag)?)$"
 )
@@ -102,11 +106,12 @@ def choose_columns(names: tuple[str, ...]) -> dict[str, str]:
     """Pick a column for each part of a spectrum; none without both an axis and a flux."""
     parsed = {name: meaning for name in names if (meaning := parse_name(name))}
 
-    def rank(name: str) -> tuple[bool, bool, bool, int, int]:
+    def rank(name: str) -> tuple[bool, bool, bool, bool, int, int]:
         words, implied = parsed[name].words, parsed[name].implied
         kind = list(_FLUXES).index(implied or "") if parsed[name].part == "flux" else 0
         accuracy = (-2, 2, 1, None).index(parsed[name].power)
-        return is_rest(words), "log" in words, "air" in words, kind, accuracy
+        is_derived = bool(re.search(_REDUCED, words))  # beside flux, flux_corr may be a factor
+        return is_derived, is_rest(words), "log" in words, "air" in words, kind, accuracy
 
     chosen: dict[str, str] = {}
     for name in sorted(parsed, key=lambda name: (parsed[name].part == "noise", rank(name))):

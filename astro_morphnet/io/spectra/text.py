@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
+from ..text_header import DELIMITERS
 from .headers import header_facts, stated_frame
 from .names import BRACKETED, as_unit, choose_columns, parse_name
 from .pixels import MIN_PIXELS, SpectrumData, as_floats, check_size, from_columns, is_axis
@@ -79,7 +80,7 @@ def _columns(rows: list[str]) -> list[Any]:
     blank = r"|(?<![^,;|])(?![^,;|])"
     header = re.sub(cell + blank, lambda found: f"c{found.start()}", rows[0])
     text = "\n".join([header, *rows, ""])
-    return list(read_delimited(text.encode(), spaces_delimit=True).itercols())
+    return list(read_delimited(text.encode(), DELIMITERS + " ").itercols())
 
 
 def _names(above: list[str], width: int) -> tuple[list[str], list[str]]:

@@ -18,7 +18,7 @@ SMALL = {
     "som": {"shape": (4, 4), "epochs": 5},
 }
 SAMPLES = dict.fromkeys(("catalogue", "structure", "ball"), samples.catalogue)
-SAMPLES |= dict.fromkeys(("image", "rings", "morphometry"), samples.images)
+SAMPLES |= dict.fromkeys(("image", "rings", "cutout", "morphometry"), samples.images)
 SAMPLES["spectrum"] = samples.spectra
 
 
@@ -27,7 +27,8 @@ def built_in(kind):
     return listed["name"][(listed["kind"] == kind) & (listed["package"] == "astro-morphnet")]
 
 
-@pytest.mark.parametrize("name", built_in("backend"))
+# The ConvNeXt needs a network to start from, so test_convnext.py checks it.
+@pytest.mark.parametrize("name", [name for name in built_in("backend") if name != "convnext"])
 def test_built_in_back_ends(name):
     testing.check_backend(name, **SMALL.get(name, {}))
 

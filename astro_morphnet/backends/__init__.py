@@ -10,6 +10,7 @@ def morphnet_backends() -> dict[str, str]:
         "linear": f"{__name__}.baselines:Linear",
         "naive_bayes": f"{__name__}.baselines:NaiveBayes",
         "cnn": f"{__name__}.cnn:CNN",
+        "convnext": f"{__name__}.convnext:ConvNeXt",
         "pca": f"{__name__}.pca:PCA",
         "first_component": f"{__name__}.baselines:FirstComponent",
         "templates": f"{__name__}.baselines:Templates",

@@ -8,6 +8,7 @@ def morphnet_extractors() -> dict[str, str]:
     modules = {
         **dict.fromkeys(("catalogue", "structure", "ball"), "catalogue"),
         **dict.fromkeys(("image", "rings"), "image.extractor"),
+        "cutout": "cutout",
         "morphometry": "morphometry",
         "spectrum": "spectrum",
     }

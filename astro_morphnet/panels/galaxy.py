@@ -63,13 +63,13 @@ def make_report(
     (stamp,), _, notes = source.measure(lambda stamp: stamp)
     if stamp is None:
         raise ReadError(notes[0])
-    plots = _measuring_plots(stamp) + ([partial(_probabilities, typed)] if typed else [])
+    plots = _measuring_plots(stamp, typed) + ([partial(_probabilities, typed)] if typed else [])
     with atomic_output(output, overwrite=overwrite) as temporary:
         draw(plots, temporary, output.suffix[1:].lower())
 
 
-def _measuring_plots(stamp: Stamp) -> list[Plot]:
-    picture = partial(_picture, stamp)
+def _measuring_plots(stamp: Stamp, typed: TypedTable | None) -> list[Plot]:
+    picture = partial(_picture, stamp, typed)
     try:
         galaxy, values, flags = assess(stamp, detailed=True)
     except BadImage as bad:
@@ -88,16 +88,24 @@ def _measuring_plots(stamp: Stamp) -> list[Plot]:
     ]
 
 
-def _picture(stamp: Stamp, axes: Axes) -> None:
-    pixels = stamp.pixels
+def _picture(stamp: Stamp, typed: TypedTable | None, axes: Axes) -> None:
+    """Draw the stamp in its image's pixels, with a circle round what was typed."""
+    pixels, (left, low) = stamp.pixels, np.array(stamp.origin) - 0.5
+    right, top = left + pixels.shape[2], low + pixels.shape[1]
+    place: Any = {"origin": "lower", "extent": (left, right, low, top)}
     if stamp.linear:
         band = pixels[len(pixels) // 2]
-        low, sky, high = np.nanpercentile(band, [16, 50, 99.9])
-        soft = max(3 * (sky - low), 1e-3 * (high - sky)) or 1
-        axes.imshow(np.arcsinh((band - sky) / soft), origin="lower", cmap="gray", vmin=-0.5)
+        dark, sky, high = np.nanpercentile(band, [16, 50, 99.9])
+        soft = max(3 * (sky - dark), 1e-3 * (high - sky)) or 1
+        axes.imshow(np.arcsinh((band - sky) / soft), cmap="gray", vmin=-0.5, **place)
     else:
         colours = np.broadcast_to(np.nan_to_num(pixels[::-1]), (3, *pixels.shape[1:]))
-        axes.imshow(np.moveaxis(colours, 0, 2) / 255, origin="lower")
+        axes.imshow(np.moveaxis(colours, 0, 2) / 255, **place)
+    if typed and typed.has("morph_radius"):
+        x, y, radius = (typed.numbers(f"morph_{name}")[0] for name in ("x", "y", "radius"))
+        axes.add_patch(Circle((x, y), radius, fill=False, color="C2", linestyle="--"))
+        axes.plot(x, y, "+", color="C2")
+        axes.set(xlim=(left, right), ylim=(low, top))
     axes.set(title="Image", xlabel="x (pixels)", ylabel="y (pixels)")
 
 

@@ -51,7 +51,7 @@ def unroll(stamp: Stamp, outline: Outline) -> Unrolled:
         [rings[:, -8::2], pyramid.sample(outline, _SKY_RADII, 2 * SPOKES, at_most=56)], axis=1
     )
     sky = np.fmin.reduce(ring_medians(around), axis=1)
-    flags = _gap_flags(stamp, outline, rings)
+    flags = gap_flags(stamp, outline, rings, _RADII)
     rings = _fill_gaps(rings - sky[:, None, None])
     tint = rings.mean(axis=2) @ _BODY
     if not (tint > 0).any():
@@ -82,13 +82,14 @@ def unroll(stamp: Stamp, outline: Outline) -> Unrolled:
     return Unrolled(np.clip(picture, -4, 4), measures, flags)
 
 
-def _gap_flags(stamp: Stamp, outline: Outline, rings: Array) -> int:
+def gap_flags(stamp: Stamp, outline: Outline, rings: Array, radii: Array) -> int:
     """Flag a galaxy whose body is partly unseen, and refuse one that mostly is."""
-    unseen = np.isnan(rings).any(axis=0).mean(axis=1) @ _BODY
+    missing = np.isnan(rings).any(axis=0).mean(axis=1)
+    unseen = np.average(missing, weights=radii * np.gradient(radii) * (radii < 0.7))
     if unseen > 0.5:
         raise BadImage(Flag.TOO_FEW_INPUTS, "most of the galaxy is masked or off the edge")
     if unseen < 0.05:  # a small share of the body, but nothing can stand in for the nucleus
-        return Flag.BAD_PIXELS if np.isnan(rings[:, :_NUCLEUS]).any(axis=0).mean() > 0.5 else 0
+        return Flag.BAD_PIXELS if missing[radii < _RADII[_NUCLEUS]].mean() > 0.5 else 0
     height, width = stamp.pixels.shape[1:]
     x, y = outline.x, outline.y
     room = np.array([min(x, width - x), min(y, height - y)])

@@ -1,0 +1,100 @@
+"""What an image shows of its own limits: its framing, its resolution and its band."""
+
+import numpy as np
+
+from ...arrays import Array
+from ...flags import Flag
+from ...io.images import Stamp
+from ..image.polar import MIN_RADIUS, gap_flags
+from ..image.sampling import Outline, Pyramid, directions, ring_medians
+
+#: In microns. The network has met optical images, and simulations of the near infrared.
+OPTICAL, NEAR_INFRARED_END = (0.33, 1.0), 5.0
+#: A source less than this much wider than the PSF is a point.
+_POINT_SIZE = 1.12
+_RADII = np.linspace(0.025, 1.575, 32, dtype=np.float32)
+_BODY = _RADII < 0.7
+
+#: A flag, and what it adds to the type's error in quadrature.
+Doubt = tuple[Flag, float]
+
+
+def doubts(stamp: Stamp, outline: Outline) -> list[Doubt]:
+    """List the reasons to doubt or refuse a type."""
+    grey = Pyramid(stamp.pixels.mean(axis=0, keepdims=True))
+    rings = grey.sample(outline, _RADII, 48, at_most=24)[0]
+    return [
+        *_gaps(stamp, outline, rings),
+        *_centring(stamp, outline, rings),
+        *_resolution(stamp, outline, grey),
+        *_band(stamp.wavelength),
+    ]
+
+
+def is_infrared(stamp: Stamp) -> bool:
+    return (stamp.wavelength or 0) > OPTICAL[1]
+
+
+def _gaps(stamp: Stamp, outline: Outline, rings: Array) -> list[Doubt]:
+    if flag := gap_flags(stamp, outline, rings[None], _RADII):
+        return [(Flag(flag), 1.0)]
+    # An outline shrinks to fit a tight crop, so look for light that still falls at the edge.
+    seen = np.isnan(rings).mean(axis=1) < 0.5
+    radii, profile = _RADII[seen], ring_medians(rings[seen])
+    if not len(radii) or radii[-1] > 1.2:
+        return []
+    light = profile - profile[-1]
+    if not stamp.linear:  # roughly undo a survey's stretch
+        light = np.sinh(light.clip(max=255) / 46)
+    fall, mean = np.interp(0.7 * radii[-1], radii, light), np.average(light, weights=radii)
+    cropped = fall > 0.3 * mean if stamp.linear else fall > 0.6 * mean or profile[-1] > 70
+    return [(Flag.TRUNCATED, 1.0)] if cropped else []
+
+
+def _centring(stamp: Stamp, outline: Outline, rings: Array) -> list[Doubt]:
+    """Flag an outline that is not centred on any source, or not on the place asked for."""
+    body = np.nan_to_num(rings[_BODY] - np.fmin.reduce(ring_medians(rings))).clip(0)
+    body = np.minimum(body, np.sort(body, axis=None)[body.size * 9 // 10]) * _RADII[_BODY, None]
+    seen = ~np.isnan(rings[_BODY])
+    spokes = (body * np.roll(seen, rings.shape[1] // 2, axis=1)).sum(axis=0)
+    lopsided = np.hypot(*directions(len(spokes)) @ spokes) > 0.2 * spokes.sum()
+    # The finder leaves its first guess, a circle, as it is when that has no peak at its centre.
+    if lopsided or outline.axis_ratio == 1:
+        return [(Flag.OFF_CENTRE, 3.0)]
+    strayed = np.hypot(outline.x - stamp.centre[0], outline.y - stamp.centre[1])
+    return [(Flag.OFF_CENTRE, 0.0)] if strayed > max(0.6 * outline.radius, 4) else []
+
+
+def _resolution(stamp: Stamp, outline: Outline, grey: Pyramid) -> list[Doubt]:
+    if stamp.psf is not None and stamp.linear and _is_point(stamp.psf, outline, grey):
+        return [(Flag.NOT_A_GALAXY, 0.0)]
+    if outline.mean_radius < MIN_RADIUS:
+        return [(Flag.UNRESOLVED, 0.0)]
+    return [(Flag.OUT_OF_RANGE, 0.7)] if outline.mean_radius < 1.5 * MIN_RADIUS else []
+
+
+def _is_point(psf: Array, outline: Outline, grey: Pyramid) -> bool:
+    """Compare the mean radius of the source's light with the PSF's, within twice its FWHM."""
+    fwhm = 2 * np.sqrt(np.sum(psf > psf.max() / 2) / np.pi)
+    if outline.mean_radius > 4 * fwhm:  # a bright nucleus does not make a galaxy a star
+        return False
+    radii = np.linspace(0.05, 2.5, 25, dtype=np.float32)
+
+    def size(planes: Pyramid, x: float, y: float) -> float:
+        rings = planes.sample(Outline(x, y, fwhm), radii, 32, at_most=np.inf)[0]
+        profile = ring_medians(rings)
+        light = np.nan_to_num(profile - np.fmin.reduce(profile)) * radii * (radii < 2)
+        return float(light @ radii / max(light.sum(), 1e-30))
+
+    y, x = (np.array(psf.shape) - 1) / 2
+    point = size(Pyramid(psf[None].astype(np.float32)), x, y)
+    # A masked core hides the source's size.
+    has_core = np.isfinite(grey.sample(outline, radii[:1], 8, at_most=np.inf)).all()
+    return bool(has_core) and size(grey, outline.x, outline.y) < _POINT_SIZE * point
+
+
+def _band(wavelength: float | None) -> list[Doubt]:
+    """Young stars and dust make a galaxy look later. The amounts are conventions, not fits."""
+    if wavelength is None or OPTICAL[0] <= wavelength <= OPTICAL[1]:
+        return []
+    return [(Flag.OUT_OF_RANGE, 0.5 if OPTICAL[1] < wavelength < NEAR_INFRARED_END else 2.5)]

@@ -27,6 +27,7 @@ from .workflows.classify_file import classify_file
 from .workflows.classify_files import classify_files
 from .workflows.clusters import cluster_types
 from .workflows.compare import compare_models, feature_importance, search_features
+from .workflows.detect import detect
 from .workflows.evaluate import cross_validate, evaluate
 from .workflows.experts import compare_experts, consensus
 from .workflows.extract import extract
@@ -63,6 +64,7 @@ __all__ = [
     "conf",
     "consensus",
     "cross_validate",
+    "detect",
     "evaluate",
     "extract",
     "feature_importance",

@@ -19,7 +19,9 @@ HERE = Path(__file__).resolve().parent
 #: Each section's script.
 SECTIONS = {name: f"{name}.py" for name in ("verbs", "classifying", "streaming")}
 SECTIONS["dask"] = "workers.py"
-SECTIONS |= {n: f"{n}.py" for n in ("training", "images", "morphometry", "spectra", "maps")}
+SECTIONS |= {
+    n: f"{n}.py" for n in ("training", "images", "frames", "morphometry", "spectra", "maps")
+}
 LIBRARIES = ("numpy", "astropy", "pyarrow", "tensorflow", "scikit-learn", "dask")
 
 

@@ -143,6 +143,10 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
         **_OPTION,
         "help": "a keyword for that fetcher, as in radius=5; may be repeated",
     },
+    "--detect": {"action": "store_true", "help": "the inputs are frames: first find their sources"},
+    "--threshold": {"type": float, "help": "a source's least signal to noise (default: 5)"},
+    "--catalogue": {"metavar": "FILE", "help": "a table to join to the sources by position"},
+    "--match-radius": {"type": float, "help": "for that join, in arcseconds (default: 2)"},
     "subject": {"help": "a typed table, a model file or a shipped model's name"},
     "name": {"nargs": "?", "help": "a shipped model's name or a model file, to describe it"},
 }
@@ -193,7 +197,18 @@ def parser() -> argparse.ArgumentParser:
     many, fetching = ("inputs", *_MEASURING), ("--fetch", "--fetch-option")
     typing = ("-m --model", "--prefix", "--overwrite-columns", "--scheduler", "--format")
     typed = f"{table}, or a folder for a table from each input"
-    verb(commands.classify, *many, *typing, *fetching, *_TELLING, output=typed)
+    detecting = ("--threshold", "--catalogue", "--match-radius")
+    verb(
+        commands.classify,
+        *many,
+        *typing,
+        *fetching,
+        "--detect",
+        *detecting,
+        *_TELLING,
+        output=typed,
+    )
+    verb(commands.detect, "inputs", *_OPENING, "--bands", *detecting, *_TELLING, output=table)
     verb(
         commands.fractions,
         "input",
@@ -221,6 +236,8 @@ def parser() -> argparse.ArgumentParser:
     verb(
         commands.train, *_LEARNING, "--label -l", "--backend", *_TELLING, output=model, needed=True
     )
+    tuning = (*_READING, "-m --model", "-l --label", "--scheme", "--seed", *_TELLING)
+    verb(commands.fine_tune, *tuning, output=model, needed=True)
     verb(
         commands.recalibrate,
         *_READING,

@@ -15,9 +15,14 @@ import astro_morphnet as morphnet
 from ..errors import ColumnError, MorphnetError, OptionError
 from ..evaluation import Evaluation
 from ..model import Model, as_model, load_model, model_names
+from ..reports.progress import progress_callback
 from ..text import printable
 from .messages import in_command_syntax, say
 from .running import call, report_kind, run_verb
+
+#: The keywords of `detect` alone, and those that it shares with `classify`.
+_DETECTING = ("threshold", "catalogue", "match_radius")
+_READING_FRAMES = ("bands", "hdu", "pixel_scale", "linear")
 
 
 def classify(chosen: Namespace) -> None:
@@ -25,9 +30,13 @@ def classify(chosen: Namespace) -> None:
     if "fetch_option" in chosen and "fetch" not in chosen:
         raise OptionError("--fetch-option needs --fetch, as in --fetch sdss.")
     given, out = vars(chosen), getattr(chosen, "out", None)
-    to_folder, in_memory = out and _is_folder(out), "fetch" in chosen or "report" in chosen
+    if "detect" not in chosen and given.keys() & _DETECTING:
+        raise OptionError("--threshold, --catalogue and --match-radius need --detect.")
+    if "detect" in chosen and "fetch" in chosen:
+        raise OptionError("Give --detect or --fetch, not both.")
+    to_folder, in_memory = out and _is_folder(out), given.keys() & {"detect", "fetch", "report"}
     if to_folder and in_memory:
-        raise OptionError("--fetch and --report need one output file, not a folder.")
+        raise OptionError("--detect, --fetch and --report need one output file, not a folder.")
     if "format" in chosen and not to_folder:
         raise OptionError("--format is for a folder of outputs. A file's name gives its format.")
     own: dict[str, Any] = {name: name in chosen for name in ("overwrite", "overwrite_columns")}
@@ -35,13 +44,25 @@ def classify(chosen: Namespace) -> None:
     if in_memory:
         # Of several sets of results in a table, the report is on the new one.
         about = {"prefix": chosen.prefix} if "prefix" in chosen else {}
-        _add_columns(chosen, morphnet.classify, about=about, copy=False, scheduler="auto")
+        verb = _detect_and_classify if "detect" in chosen else morphnet.classify
+        _add_columns(chosen, verb, about=about, copy=False, scheduler="auto")
     elif to_folder:
         _tell(chosen, call(chosen, morphnet.classify_files, chosen.inputs, out, **own))
     else:
         call(
             chosen, morphnet.classify_file, chosen.inputs, out, report="quiet" not in chosen, **own
         )
+
+
+def _detect_and_classify(frames: Table, **keywords: Any) -> Table:
+    own = {name: keywords.pop(name) for name in keywords.keys() & {*_DETECTING, "columns"}}
+    both = {name: keywords[name] for name in keywords.keys() & _READING_FRAMES}
+    return morphnet.classify(morphnet.detect(frames, **own, **both), **keywords)
+
+
+def detect(chosen: Namespace) -> None:
+    """Find the sources in frames, and set their stars aside."""
+    run_verb(chosen, morphnet.detect)
 
 
 def _add_columns(chosen: Namespace, verb: Callable[..., Any], **defaults: Any) -> None:
@@ -95,6 +116,17 @@ def recalibrate(chosen: Namespace) -> None:
 
     def verb(data: Table, model: str | None = None, **keywords: Any) -> Model:
         return as_model(model, data, keywords.get("columns")).recalibrate(data, **keywords)
+
+    run_verb(chosen, verb, makes=Model)
+
+
+def fine_tune(chosen: Namespace) -> None:
+    """Train a model further, on your own types or classes."""
+
+    def verb(data: Table, model: str | None = None, **keywords: Any) -> Model:
+        start = as_model(model, data, keywords.get("columns"))
+        with progress_callback(keywords.pop("progress", None), "Fine-tuning") as progress:
+            return start.fine_tune(data, progress=progress, **keywords)
 
     run_verb(chosen, verb, makes=Model)
 

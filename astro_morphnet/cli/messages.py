@@ -45,6 +45,8 @@ def in_command_syntax(message: str, flags: Collection[str]) -> str:
             value = ",".join(map(str, value))
         return flag if value is True else f"{flag} {_word(value)}"
 
+    instead = "--detect" if "--detect" in flags else "morphnet detect"
+    message = message.replace("detect, as in classify(detect(frame))", instead)
     return _KEYWORD.sub(rewritten, message)
 
 

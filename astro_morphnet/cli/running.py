@@ -21,7 +21,7 @@ _REPORT_KINDS |= dict.fromkeys((".png", ".pdf", ".svg", ""), "figures")
 _OWN = (
     *("run", "flags", "input", "inputs", "table", "input_format", "out", "report", "quiet"),
     *("overwrite", "overwrite_columns", "column", "option", "fetch", "fetch_option"),
-    *("targets", "names", "source", "subject"),
+    *("targets", "names", "source", "subject", "detect"),
 )
 
 
@@ -65,7 +65,9 @@ def run_verb(
     if len({Path(path).expanduser().resolve() for path in outputs}) < len(outputs):
         raise OptionError("Two of the outputs are one file. Give each its own name.")
     for path in outputs:
-        check_not_input(path, [*(paths or ()), *filter(None, [given.get("model")])])
+        check_not_input(
+            path, [*(paths or ()), *filter(None, map(given.get, ("model", "catalogue")))]
+        )
         if path == out or not Path(path).is_dir():
             is_table = path == out and makes is Table
             (check_table_output if is_table else check_output)(path, overwrite=overwrite)

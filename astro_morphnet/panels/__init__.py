@@ -14,6 +14,8 @@ def morphnet_panels() -> dict[str, str]:
         "outliers": f"{__name__}.clusters:OUTLIERS",
         "spectra": f"{__name__}.spectra:SPECTRA",
         "mosaics": f"{__name__}.mosaics:MOSAICS",
+        "frame": f"{__name__}.frames:FRAME",
+        "files": f"{__name__}.frames:FILES",
         "gallery": f"{__name__}.gallery:GALLERY",
     }
 

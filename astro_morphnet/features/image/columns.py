@@ -21,7 +21,7 @@ _FROM_ONE = re.compile(r"[xy](win|model|psf|peak)?_image(_dbl)?")
 
 
 def image_columns(columns: Columns) -> dict[str, str]:
-    """Name the column of each band, or under "" the one that holds them all."""
+    """Name the column of each band, and under "" the one that may hold them all."""
     found = {match["band"] or "": name for match, name in _matching(columns, IMAGE_COLUMN)}
     if not found:
         raise NoInputsError(
@@ -30,9 +30,9 @@ def image_columns(columns: Columns) -> dict[str, str]:
             "has another name, map it, as in columns={'image': 'file'}."
         )
     by_band = {band: name for band, name in found.items() if band}
-    if "" in found and not any(columns.is_mapped(f"image_{band}") for band in by_band):
-        return {"": found[""]}
-    return by_band
+    if any(columns.is_mapped(f"image_{band}") for band in by_band):
+        return by_band
+    return {"": found[""]} if columns.is_mapped("image") else found
 
 
 def companion_columns(columns: Columns) -> list[tuple[str, str, str]]:

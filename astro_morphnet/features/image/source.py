@@ -5,7 +5,7 @@ import os
 import warnings
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -16,11 +16,13 @@ from astropy import units
 from ...arrays import Array
 from ...checks import require
 from ...errors import ColumnError, MorphnetWarning, OptionError
-from ...io.images import IMAGE_NAME, BadImage, Request, Stamp, StampLoader
+from ...flags import MASKING
+from ...io.images import DETECT_FLAGS, IMAGE_NAME, BadImage, Request, Stamp, StampLoader
 from ...io.images.bands import parse_bands
 from ...io.images.cutting import FRAME_SIDE
 from ...io.images.quality import kind_named
-from ...io.images.stamp import LEAST_SIDE, MAX_SIDE
+from ...io.images.stamp import LEAST_SIDE, MAX_SIDE, WholeFrame
+from ...io.images.tiling import Tile, tiles
 from ...plugin import Columns, Extractor, Positions
 from ...tables import BLANKS, fold_name
 from .columns import companion_columns, image_columns, pixel_columns
@@ -99,9 +101,10 @@ class ImageSource:
         self._positions, self._xy = Positions(columns), pixel_columns(columns)
         self._scales = _scales(columns, pixel_scale)
         self._chips = columns.find("hdu") or columns.find("ext_number")
+        self._detected = columns.find(DETECT_FLAGS)
         self.sources = (*self._images.values(), *(name for *_, name in self._maps))
         self._places = [*self._positions.names, *(self._xy[:2] if self._xy else ())]
-        others = filter(None, (self._chips, _scale_column(columns)))
+        others = filter(None, (self._chips, self._detected, _scale_column(columns)))
         self.required_columns = [*self.sources, *self._places, *others]
 
     def measure(
@@ -124,15 +127,18 @@ class ImageSource:
             The first few reasons, then whatever was assumed or not used.
         """
         results: list[Result | None] = [None] * len(self._columns)
-        flags, reasons, remarks = np.zeros(len(results), np.int32), list[str](), list[str]()
+        flags, reasons, remarks = self._set_aside(), list[str](), list[str]()
         lacks_wcs = False
         with closing(self._loader):
             for rows in self._by_image():  # so that a frame is opened once
                 self._check_shared(rows)
-                for row in rows:
+                for row in (row for row in rows if not flags[row]):
                     try:
                         stamp = self._loader.load(request := self._request(row))
                         remarks += self._loader.remarks
+                        if spare := self._cells(row).keys() - request.images.keys() - {""}:
+                            names = ", ".join(self._images[band] for band in sorted(spare))
+                            remarks.append(f"{self._images['']} was used, and not {names}")
                         if request.sky and not stamp.positioned:
                             lacks_wcs = True
                             if stamp.linear and max(stamp.pixels.shape) > FRAME_SIDE:
@@ -140,7 +146,7 @@ class ImageSource:
                         results[row] = function(stamp)
                     except BadImage as bad:
                         flags[row] = bad.flag
-                        reasons.append(f"Cannot use {self._path(row) or 'an image'}: {bad}.")
+                        reasons.append(f"Cannot use {self.path(row) or 'an image'}: {bad}.")
         notes = [f"In some images, {remark}." for remark in dict.fromkeys(remarks)]
         for note in notes:
             warnings.warn(note, MorphnetWarning, stacklevel=2)
@@ -156,7 +162,8 @@ class ImageSource:
         Raises
         ------
         ColumnError
-            If several rows name one image and nothing places them in it.
+            If several rows name one image and nothing places them in it, or if every row is a
+            whole frame without a position.
         """
         if not len(self._columns):
             return
@@ -170,6 +177,55 @@ class ImageSource:
                 self._check_shared(rows)
             self._check_pixels()
             self._check_cutouts(by_image)
+            self._check_frames()
+
+    def tiles(self, row: int) -> Iterator[Tile]:
+        """Go through a row's whole frame in overlapping pieces, whatever its position.
+
+        Parameters
+        ----------
+        row : int
+            Its position in the table. Every chip is read, unless a column ``hdu`` names one.
+
+        Yields
+        ------
+        Tile
+            Its ``stamp``, its ``hdu``, and the ``core`` of rows and columns that no other has.
+
+        Examples
+        --------
+        >>> from astropy.table import Table
+        >>> table = Table({"image": [np.arange(60000.0).reshape(20, 3000)]})
+        >>> [tile.stamp.origin for tile in ImageSource(Columns(table)).tiles(0)]
+        [(0, 0), (1244, 0)]
+        """
+        with closing(self._loader):
+            yield from tiles(self._loader, self._request(row))
+
+    def path(self, row: int) -> str:
+        """Name a row's image files; "" if its image is in memory."""
+        return ", ".join(cell for cell in self._chosen(row).values() if isinstance(cell, str))
+
+    def _set_aside(self) -> Array:
+        """Give the flags with which `detect` has kept rows from being typed."""
+        if self._detected is None:
+            return np.zeros(len(self._columns), np.int32)
+        flags = np.nan_to_num(self._columns.numbers(self._detected, dtype=float))
+        return flags.astype(np.int32) & int(MASKING)
+
+    def _check_frames(self) -> None:
+        """Among cutouts, a whole frame costs only its own row."""
+        for row in reversed(range(len(self._columns))):
+            try:
+                return self._loader.check_framing(self._request(row))
+            except WholeFrame as frame:
+                if not row:
+                    raise ColumnError(
+                        f"Cannot use {self.path(0) or 'the image'}: {frame}."
+                    ) from None
+            except BadImage:
+                return None
+        return None
 
     def _check_shared(self, rows: list[int]) -> None:
         if len(rows) < 2 or self._centred:
@@ -185,7 +241,7 @@ class ImageSource:
         flat = (name for name in table.colnames if len(table[name].shape) == 1)
         varied = [name for name in flat if _varies(table[name][rows])]
         said = (
-            f"{len(rows)} rows name {self._path(row) or 'one image'}, and "
+            f"{len(rows)} rows name {self.path(row) or 'one image'}, and "
             "no position places them all in it. Give ra and dec with an image that has a WCS, "
             f"or pixels, as in columns={{'x': 'col', 'y': 'row'}}. {_IF_CENTRED}"
         )
@@ -212,7 +268,8 @@ class ImageSource:
     def _check_cutouts(self, by_image: list[list[int]]) -> None:
         """A cutout of one galaxy has it near the middle, and x and y may mean anything."""
         alone = [rows[0] for rows in by_image if len(rows) == 1][:_SAMPLED_CUTOUTS]
-        if self._xy is None or self._centred or self._columns.is_mapped("x") or len(alone) < 2:
+        is_sure = self._centred or self._chips or self._columns.is_mapped("x")
+        if self._xy is None or is_sure or len(alone) < 2:
             return
         astray = 0
         for request in map(self._request, alone):
@@ -250,7 +307,6 @@ class ImageSource:
         return np.transpose([self._columns.numbers(name, dtype=float) for name in names]) - first
 
     def _request(self, row: int) -> Request:
-        images = {band: self._cell(name, row) for band, name in self._images.items()}
         maps = []
         for kind, band, name in self._maps:
             cell = self._cell(name, row)
@@ -259,7 +315,7 @@ class ImageSource:
                 maps.append((kind, band, cell))
         placed, scale = not self._centred, float(self._scales[row])
         return Request(
-            {band: cell for band, cell in images.items() if cell is not None},
+            self._chosen(row),
             maps,
             functools.partial(self._positions.at, row)
             if placed and self._positions.found
@@ -268,11 +324,20 @@ class ImageSource:
             self._columns.is_mapped("x"),
             self._columns.table[self._chips][row] if self._chips else None,
             scale if scale > 0 else None,
+            self._centred,
         )
 
-    def _path(self, row: int) -> str:
-        cells = (self._cell(name, row) for name in self._images.values())
-        return ", ".join(cell for cell in cells if isinstance(cell, str))
+    def _cells(self, row: int) -> dict[str, Any]:
+        cells = {band: self._cell(name, row) for band, name in self._images.items()}
+        return {band: cell for band, cell in cells.items() if cell is not None}
+
+    def _chosen(self, row: int) -> dict[str, Any]:
+        """Give a row's ``image``, unless that is blank or only repeats one of its bands' files."""
+        bands = self._cells(row)
+        image = bands.pop("", None)
+        paths = [cell for cell in bands.values() if isinstance(cell, str)]
+        is_repeated = isinstance(image, str) and image in paths
+        return bands if image is None or is_repeated else {"": image}
 
     def _cell(self, name: str, row: int) -> Any:
         """Give a path as text, an array or its like, or None if the cell is blank."""

@@ -6,7 +6,7 @@ from ...arrays import Array
 from .plane import Plane, Window
 from .stamp import MAX_SIDE
 
-__all__ = ["FRAME_SIDE", "aligned", "galaxy_window", "window_around"]
+__all__ = ["FRAME_SIDE", "aligned", "binned", "galaxy_window", "is_whole_frame", "window_around"]
 
 #: An image with a longer side than this is a frame, from which a stamp is cut.
 FRAME_SIDE = 512
@@ -16,6 +16,9 @@ _MARGIN = 2.5
 _LEAST_REACH, _FIRST_LOOK = 64, 128
 #: Grids that agree to this many pixels are the same.
 _SAME_GRID = 0.05
+#: A frame has at least this many sources. If one covers its middle, the chance that one so large
+#: should be so near is above this.
+_FEWEST_SOURCES, _CHANCE = 10, 0.01
 
 
 def window_around(shape: tuple[int, int], centre: tuple[float, float], side: int) -> Window:
@@ -40,6 +43,40 @@ def galaxy_window(plane: Plane, centre: tuple[float, float]) -> Window:
         look *= 2
 
 
+def is_whole_frame(plane: Plane) -> bool:
+    """Whether an image shows many sources, and was not cut around any one of them."""
+    if max(plane.shape) <= FRAME_SIDE or not plane.linear:
+        return False
+    from scipy import ndimage
+
+    middle = (plane.shape[1] - 1) / 2, (plane.shape[0] - 1) / 2
+    pixels = plane.floats(window_around(plane.shape, middle, MAX_SIDE))
+    light = binned(pixels, min(max(pixels.shape) // 256, *pixels.shape))
+    low, sky = np.quantile(light, [0.16, 0.5])
+    labels, count = ndimage.label(light > sky + 4 * (sky - low))
+    if count < _FEWEST_SOURCES:
+        return False
+    areas = np.bincount(labels.ravel())[1:]
+    largest = np.argsort(-areas)
+    areas = areas[largest]
+    if areas[0] > max(0.01 * light.size, 4 * areas[1]):  # a cutout, however ill centred
+        return False
+    centres = np.array(ndimage.center_of_mass(light - sky, labels, largest + 1))
+    offsets = np.hypot(*(centres - (np.array(light.shape) - 1) / 2).T)
+    chances = np.arange(1, count + 1) * np.pi * offsets.clip(1) ** 2 / light.size
+    is_central = offsets < np.sqrt(areas / np.pi) + 1
+    return not (is_central[0] or (is_central & (chances < _CHANCE)).any())
+
+
+def binned(pixels: Array, block: int) -> Array:
+    """Average square blocks, with the median in place of bad pixels."""
+    rows, columns = pixels.shape[0] // block, pixels.shape[1] // block
+    if not (good := np.isfinite(pixels)).all():
+        pixels = np.where(good, pixels, np.median(pixels[good]) if good.any() else 0)
+    blocks = pixels[: rows * block, : columns * block].reshape(rows, block, columns, block)
+    return blocks.mean(axis=(1, 3), dtype=float)
+
+
 def _extent(pixels: Array, x: float, y: float, block: int) -> float:
     """How far the light that is joined to (x, y) reaches, seen in square blocks."""
     from scipy import ndimage
@@ -49,10 +86,10 @@ def _extent(pixels: Array, x: float, y: float, block: int) -> float:
     if min(rows, columns) < 3 or not good.any():
         return 0.0
     filled = np.where(good, pixels, np.median(pixels[good]))[: rows * block, : columns * block]
-    binned = filled.reshape(rows, block, columns, block).mean(axis=(1, 3), dtype=float)
+    light = binned(filled, block)
     # The noise of single pixels, so that wider looks do not join ever fainter things.
     noise = 1.05 * np.median(np.abs(np.diff(filled[::block])))
-    above = binned - np.quantile(binned, 0.4)
+    above = light - np.quantile(light, 0.4)
     row, column = min(int(y / block), rows - 1), min(int(x / block), columns - 1)
     near = np.s_[max(row - 1, 0) : row + 2, max(column - 1, 0) : column + 2]
     labels, _ = ndimage.label(above > max(0.75 * noise, 1e-4 * above[near].max()))

@@ -24,7 +24,7 @@ from .pictures import (
     picture_planes,
 )
 from .plane import Plane
-from .stamp import check_size
+from .stamp import MAX_PIXELS, check_size
 
 __all__ = ["array_planes", "file_chips", "object_chips"]
 
@@ -112,7 +112,10 @@ def array_planes(cell: Any, linear: bool | None) -> list[Plane]:
         values, mask = values[None], mask[None]
     if bands_last := has_bands_last(values.shape):
         values, mask = np.moveaxis(values, 2, 0), np.moveaxis(mask, 2, 0)
-    check_size(*values.shape[1:])
+    if linear is not False and values.dtype != np.uint8 and values[:1].size > MAX_PIXELS:
+        linear = True  # a frame, from which stamps are cut
+    else:
+        check_size(*values.shape[1:])
     values = values if linear or not values.size else as_bytes(values)
     factor, remarks = byte_factor(values, linear, bands_last)
     if mask.any():

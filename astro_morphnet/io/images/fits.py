@@ -23,7 +23,7 @@ from .plane import Plane, Window
 from .quality import KINDS, kind_named
 from .stamp import MAX_PIXELS, BadImage, check_size
 
-__all__ = ["Chips", "Hdu", "fits_chips", "header_kind", "headers", "unpack"]
+__all__ = ["Chips", "Hdu", "fits_chips", "header_band", "header_kind", "headers", "unpack"]
 
 Hdu = int | str | None
 #: The planes of each image in a file, by its HDU's position.
@@ -97,7 +97,7 @@ def fits_chips(hdus: Sequence[Any], choice: Hdu, kind: str = "") -> Chips:
         raise ValueError("it holds no image")
     science = [at for at, hdu in images.items() if not _is_named(hdu, _NOT_SCIENCE)]
     labelled = [at for at in science if _is_named(images[at], "sci|science|image")]
-    bands = {_band(images[at].header) for at in science} - {""}
+    bands = {header_band(images[at].header) for at in science} - {""}
     wanted = [at for at, hdu in images.items() if kind and header_kind(hdu.header) == kind]
     maps, primary = _maps_by_image(images, science), hdus[0].header
     if choice is not None:
@@ -134,7 +134,7 @@ def _maps_by_image(images: dict[int, Any], science: list[int]) -> dict[int, list
     maps: dict[int, list[Any]] = {at: [] for at in images}
     others = sorted(images.keys() - science) if science else []
     owners = [science[max(bisect.bisect(science, at) - 1, 0)] for at in others]
-    for key in _band, lambda header: header.get("EXTVER"):
+    for key in header_band, lambda header: header.get("EXTVER"):
         keyed = {key(images[at].header): at for at in science}
         keys = [key(images[at].header) for at in others]
         if len(keyed) == len(science) and all(keyed) and keyed.keys() >= set(keys):
@@ -159,7 +159,9 @@ def _planes(hdu: Any, primary: fits.Header | None) -> list[Plane]:
     if (count := math.prod(shape[:-2])) > _MAX_PLANES:
         raise BadImage(Flag.OVERSIZED, f"it has over {_MAX_PLANES:,} planes. Give its bands")
     scaling = header.get("BSCALE", 1), header.get("BZERO", 0), header.get("BLANK")
-    names = [_band(header)] if count == 1 and _band(header) else _plane_names(header, count)
+    names = (
+        [header_band(header)] if count == 1 and header_band(header) else _plane_names(header, count)
+    )
     if primary and header is not primary:  # the pixel scale may be in the primary header alone
         header = header.copy()
         header.extend([card for card in primary.cards if card.keyword != "BSOFTEN"], unique=True)
@@ -200,7 +202,7 @@ def _is_image(hdu: Any) -> bool:
     return bool(hdu.is_image) and sum(length > 1 for length in hdu.shape) >= 2
 
 
-def _band(header: fits.Header) -> str:
+def header_band(header: fits.Header) -> str:
     keys = ("FILTER", "BAND", "FPA.FILTER", "EXTNAME")
     return band_name(next(filter(None, map(header.get, keys)), ""))
 

@@ -13,7 +13,7 @@ from ...errors import ColumnError
 from ...flags import Flag
 from ..files import cause_of
 from .bands import Bands, choose_bands, microns, wavelength
-from .cutting import FRAME_SIDE, aligned, galaxy_window, window_around
+from .cutting import FRAME_SIDE, aligned, galaxy_window, is_whole_frame, window_around
 from .files import array_planes, file_chips, object_chips
 from .fits import Chips, Hdu
 from .pictures import as_positive
@@ -28,7 +28,7 @@ from .quality import (
     without_saturation,
 )
 from .recognition import file_kind
-from .stamp import LEAST_SIDE, BadImage, Stamp, check_size
+from .stamp import LEAST_SIDE, BadImage, Stamp, WholeFrame, check_size
 
 __all__ = ["Request", "StampLoader"]
 
@@ -56,6 +56,8 @@ class Request:
         so ``sky`` is preferred.
     chip
         The position or name of the HDU in which ``pixel`` counts, if the file has several images.
+    centred
+        Whether the user says that the galaxy is in the middle.
     """
 
     images: dict[str, Any]
@@ -65,6 +67,7 @@ class Request:
     pixel_is_mapped: bool = False
     chip: Hdu = None
     scale: float | None = None
+    centred: bool = False
 
 
 @dataclass
@@ -85,10 +88,27 @@ class StampLoader:
     _files: dict[_Key, tuple[Chips, ExitStack]] = field(default_factory=dict)
     _used: set[_Key] = field(default_factory=set)
 
-    def load(self, request: Request) -> Stamp:
-        """Give the row's stamp, or raise `BadImage`."""
+    def load(self, request: Request, window: Window | None = None) -> Stamp:
+        """Give the row's stamp, or this window of its image; or raise `BadImage`."""
         with self._row():
-            return self._stamp(request)
+            return self._stamp(request, window)
+
+    def chips(self, request: Request) -> dict[int, Plane]:
+        """Give the middle band of the chip that a row names, or else of each, by its HDU."""
+        with self._row():
+            if not request.images:
+                raise ValueError("the row has no image")
+            chips = self._chips(next(iter(request.images.values())), request)
+            named = [at for at, planes in chips.items() if _is_chip(request, at, planes)]
+            bands = {at: self._bands(replace(request, chip=at)) for at in named[:1] or chips}
+            return {at: planes[len(planes) // 2] for at, planes in bands.items()}
+
+    def check_framing(self, request: Request) -> None:
+        """Raise `WholeFrame` where `load` would, without loading a stamp."""
+        with self._row():
+            planes = self._bands(request)
+            if self._position(middle := planes[len(planes) // 2], request) is None:
+                self._refuse_frame(middle, request)
 
     def locate(self, request: Request) -> tuple[tuple[int, int], bool]:
         """Give the shape of the row's image, and whether its position places it there."""
@@ -116,9 +136,12 @@ class StampLoader:
 
     def _planes(self, cell: Any, request: Request, kind: str = "") -> list[Plane]:
         """Give the planes of the cell's image, or map, on which the row lies."""
+        return self._chip(self._chips(cell, request, kind), request, kind)
+
+    def _chips(self, cell: Any, request: Request, kind: str = "") -> Chips:
         hdu, linear = (None, True) if kind else (self.hdu, self.linear)
         if isinstance(cell, np.ndarray):
-            return array_planes(cell, linear)
+            return {0: array_planes(cell, linear)}
         if isinstance(cell, str) and "://" in cell:
             raise ValueError("it is a URL. Download the file first")
         if (key := (cell if isinstance(cell, str) else id(cell), kind)) not in self._files:
@@ -130,18 +153,18 @@ class StampLoader:
                     chips = object_chips(cell, hdu, kind, linear)
                 self._files[key] = chips, opened.pop_all()
         self._used.add(key)
-        return self._chip(self._files[key][0], request, kind)
+        return self._files[key][0]
 
     def _chip(self, chips: Chips, request: Request, kind: str) -> list[Plane]:
         first = next(iter(chips.values()))
         if len(chips) == 1 or kind == "psf":
             return first
-        placed = [planes for planes in chips.values() if planes[0].is_celestial]
+        named = [planes for at, planes in chips.items() if _is_chip(request, at, planes)]
+        placed = [planes for planes in (*named, *chips.values()) if planes[0].is_celestial]
         if placed and request.sky and not request.pixel_is_mapped and (sky := request.sky()):
             return next((p for p in placed if p[0].holds(*p[0].pixel_at(*sky))), placed[0])
-        for at, planes in chips.items():
-            if str(request.chip).strip() in (str(at), planes[0].header.get("EXTNAME")):
-                return planes
+        if named:
+            return named[0]
         if request.pixel:
             raise ValueError(
                 f"its x and y may count in any of the HDUs {list(chips)}. Say which, with hdu= "
@@ -182,11 +205,13 @@ class StampLoader:
             self.remarks.append("bands= was not used, since a picture's colours are fixed")
         return chosen
 
-    def _stamp(self, request: Request) -> Stamp:
+    def _stamp(self, request: Request, window: Window | None) -> Stamp:
         planes = self._bands(request)
         middle = planes[len(planes) // 2]
         position = self._position(middle, request)
-        window, centre = self._window(middle, position)
+        if position is None:
+            self._refuse_frame(middle, request)
+        window, centre = (window, (0.0, 0.0)) if window else self._window(middle, position)
         linear = middle.linear or bool(self.linear)
         scale = request.scale or middle.scale
         bands, weight, psf = [], None, None
@@ -288,6 +313,15 @@ class StampLoader:
             raise ValueError("the row's position is off the image")
         return position
 
+    def _refuse_frame(self, plane: Plane, request: Request) -> None:
+        if not (request.centred or self.size) and is_whole_frame(plane):
+            raise WholeFrame(
+                Flag.TOO_FEW_INPUTS | Flag.OFF_CENTRE,
+                "it is a whole frame of many sources, and no position says which to take. Find "
+                "them with detect, as in classify(detect(frame)), or give x and y, or ra and dec "
+                "if it has a WCS. If its galaxy is in the middle, pass centred=True",
+            )
+
     def _window(self, plane: Plane, position: Point | None) -> tuple[Window, Point]:
         """Give the part of the plane to take, and where the galaxy is in that part."""
         height, width = plane.shape
@@ -302,3 +336,7 @@ class StampLoader:
             check_size(height, width)
             return WHOLE, (x, y)
         return window, (x - window[1].start, y - window[0].start)
+
+
+def _is_chip(request: Request, at: int, planes: list[Plane]) -> bool:
+    return str(request.chip).strip() in (str(at), planes[0].header.get("EXTNAME"))

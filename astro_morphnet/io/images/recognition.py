@@ -16,6 +16,7 @@ from .stamp import LEAST_SIDE
 
 __all__ = [
     "COMPANION_COLUMN",
+    "DETECT_FLAGS",
     "IMAGE_COLUMN",
     "IMAGE_NAME",
     "companions_among",
@@ -31,6 +32,8 @@ IMAGE_COLUMN = re.compile(f"image(?:_(?P<band>{BAND}))?")
 COMPANION_COLUMN = re.compile(
     f"(?P<kind>{'|'.join(KINDS.values())})(?:_?(?:file|path|map|image))?(?:_(?P<band>{BAND}))?"
 )
+#: The column in which `detect` sets sources aside. A row with a flag there is not looked at.
+DETECT_FLAGS = "detect_flags"
 
 _PICTURE_SUFFIXES = (".jpg", ".jpeg", ".png", ".tif", ".tiff")
 #: Words that a galaxy's own file may have in its name.

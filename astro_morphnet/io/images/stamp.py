@@ -6,7 +6,7 @@ from ...arrays import Array
 from ...errors import MorphnetError
 from ...flags import Flag
 
-__all__ = ["LEAST_SIDE", "MAX_PIXELS", "MAX_SIDE", "BadImage", "Stamp", "check_size"]
+__all__ = ["LEAST_SIDE", "MAX_PIXELS", "MAX_SIDE", "BadImage", "Stamp", "WholeFrame", "check_size"]
 
 #: A stamp may have as many pixels in a band as a square of this side.
 MAX_SIDE = 4096
@@ -90,10 +90,14 @@ class BadImage(MorphnetError):
         return self.reason
 
 
+class WholeFrame(BadImage):
+    """A row has no position, and its image is of no one galaxy."""
+
+
 def check_size(height: int, width: int) -> None:
     if height * width > MAX_PIXELS:
         raise BadImage(
             Flag.OVERSIZED,
             f"its {width} x {height} pixels are above the limit of {MAX_SIDE} x {MAX_SIDE}. "
-            "Bin it, or give ra and dec to cut a stamp from a FITS frame",
+            "Bin it or, for a FITS frame, give ra and dec or find its sources with detect",
         )

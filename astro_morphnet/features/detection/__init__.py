@@ -1,0 +1,1 @@
+"""Finding the sources in a frame, and telling its stars from the rest."""

@@ -24,7 +24,7 @@ _MOST_FRAMES, _MOST_LABELS, _MOST_LISTED, _SIDE = 6, 30, 20, 1400
 _DRAWN = (DETECT_FLAGS, "hdu", "x", "y", "radius", "axis_ratio", "angle", "psf_radius")
 _COLOURS = {
     **{"typed": PALETTE[0], "extended": PALETTE[0], "untyped": PALETTE[2]},
-    **{"star": PALETTE[3], "barely resolved": PALETTE[1]},
+    **{"star": PALETTE[3], "small or faint": PALETTE[1]},
 }
 
 
@@ -91,8 +91,8 @@ def _kinds(subject: Subject) -> Array:
     flags, extended = np.asarray(subject.table[DETECT_FLAGS]), np.array("extended")
     if subject.typed:
         extended = np.where(np.isnan(subject.typed.probabilities()[0]), "untyped", "typed")
-    aside = [flags & int(flag) != 0 for flag in (Flag.NOT_A_GALAXY, Flag.UNRESOLVED)]
-    return np.select(aside, ["star", "barely resolved"], extended)
+    aside = [flags & int(Flag.NOT_A_GALAXY) != 0, flags != 0]
+    return np.select(aside, ["star", "small or faint"], extended)
 
 
 def _overlay(subject: Subject, rows: list[int], axes: Axes) -> None:
@@ -107,7 +107,7 @@ def _overlay(subject: Subject, rows: list[int], axes: Axes) -> None:
     for kind, colour in _COLOURS.items():
         if (own := kinds == kind).any():
             across, root = 2 * BODY * radius[own], np.sqrt(ratio[own])
-            width = 0.15 if kind == "barely resolved" else 0.35
+            width = 0.15 if kind == "small or faint" else 0.35
             outlines = EllipseCollection(
                 *(across / root, across * root, angle[own]),
                 units="xy",

@@ -44,6 +44,8 @@ def summarise(subject: Subject, tally: Tally | None = None) -> Summary:
         summary = _classified(subject, results, tally or Tally.of(table, results.prefix))
     elif found := prefixes(table, "feature_flags"):
         summary = _extracted(Tally.of(table, found[-1], "feature_flags"))
+    elif "detect_flags" in table.columns:
+        summary = Summary(f"{len(table):,} sources")
     else:
         summary = listing_summary(table)
     sections = panel_sections(subject)

@@ -11,10 +11,10 @@ from astropy.table import Column, Table, vstack
 
 from ..arrays import Array
 from ..checks import require_positive
-from ..errors import MorphnetWarning, ReadError
+from ..errors import MorphnetWarning, OptionError, ReadError
 from ..io import Data, as_table
+from ..io.files import reported_as
 from ..io.images import DETECT_FLAGS, BadImage
-from ..io.images.plane import Plane
 from ..io.images.tiling import Tile
 from ..plugin import Columns
 from ..results.columns import flag_column, masked_column
@@ -95,6 +95,10 @@ def detect(
     require_positive("match_radius", match_radius)
     view = Columns(_frames(frame, columns), columns)
     source = ImageSource(view, bands=bands, hdu=hdu, pixel_scale=pixel_scale, linear=linear)
+    if unused := view.unused_keys():
+        raise OptionError(
+            f"columns names {unused[0]!r}, which a frame has no use for. Leave it out."
+        )
     others = None if catalogue is None else as_table(catalogue)
     parts, rows = [], []
     for row in range(len(view)):
@@ -161,24 +165,26 @@ def _chip_sources(tiles: Iterable[Tile], threshold: float, name: str) -> Table:
             MorphnetWarning,
             stacklevel=3,
         )
-    table = _described(sources[kept], psf[kept], tile.plane, tile.stamp.scale)
+    table = _described(sources[kept], psf[kept], tile, name)
     table.add_column(np.full(len(kept), tile.hdu), 0, "hdu")
     table[DETECT_FLAGS] = flag_column(set_aside(sources[kept], psf[kept]))
     return table
 
 
-def _described(sources: Array, psf: Array, plane: Plane, scale: float | None) -> Table:
-    values = {name: sources[name] for name in ("x", "y", "radius", "axis_ratio", "snr")}
+def _described(sources: Array, psf: Array, tile: Tile, name: str) -> Table:
+    plane, scale = tile.plane, tile.stamp.scale
+    values = {key: sources[key] for key in ("x", "y", "radius", "axis_ratio", "snr")}
     values |= {"angle": np.degrees(sources["angle"]), "psf_radius": psf}
     if scale:
         values["radius_arcsec"] = sources["radius"] * scale
     if plane.is_celestial:
-        place = plane.wcs.pixel_to_world(sources["x"], sources["y"]).icrs
+        with reported_as(ReadError, f"use the WCS of {name}"):
+            place = plane.wcs.pixel_to_world(sources["x"], sources["y"]).icrs
         values |= {"ra": place.ra.degree, "dec": place.dec.degree}
     table = Table()
-    for name, (unit, description) in _DESCRIPTIONS.items():
-        if name in values:
-            make = masked_column if name == "psf_radius" else Column
-            digits = 7 if name in ("ra", "dec") else 3
-            table[name] = make(values[name].round(digits), unit=unit, description=description)
+    for key, (unit, description) in _DESCRIPTIONS.items():
+        if key in values:
+            make = masked_column if key == "psf_radius" else Column
+            digits = 7 if key in ("ra", "dec") else 3
+            table[key] = make(values[key].round(digits), unit=unit, description=description)
     return table

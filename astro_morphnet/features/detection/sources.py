@@ -20,6 +20,8 @@ SOURCE = np.dtype(
 BODY = 3.0
 #: Anything thinner is a trail or a bad column.
 THINNEST = 0.05
+#: Below this signal-to-noise ratio, a source has no shape to speak of.
+FAINT = 10
 
 #: The sky is measured in boxes this wide, so that galaxies are not taken for it.
 _SKY_BOX = 256
@@ -64,11 +66,14 @@ def are_fragments(sources: Array) -> Array:
 
 def _light(stamp: Stamp) -> tuple[Array, Array, Array]:
     """Sum the bands without their sky, each over its noise. Give the sum's noise and bad pixels."""
-    bad = np.isnan(stamp.pixels.sum(axis=0))
+    bands = np.ascontiguousarray(stamp.pixels)
+    bad = np.isnan(bands.sum(axis=0))
     boxes = {"mask": bad, "bw": _SKY_BOX, "bh": _SKY_BOX}
     light: Array = np.zeros(bad.shape, np.float32)
-    for band in stamp.pixels:
-        band = np.nan_to_num(band / np.nanmax(np.abs(band)))  # whatever the unit
+    for band in bands:
+        band = band / np.nanmax(np.abs(band))  # whatever the unit
+        band -= _slope(band)  # which sep's filter would flatten at the edges
+        band -= _slope(band.T)[:, None]
         sky = sep.Background(band, **boxes)
         sky.subfrom(band)
         light += band / max(sky.globalrms, 1e-7)
@@ -77,6 +82,14 @@ def _light(stamp: Stamp) -> tuple[Array, Array, Array]:
     if stamp.weight is not None and not bad.all():
         depth[~bad] = np.sqrt(stamp.weight[~bad] / np.median(stamp.weight[~bad]))
     return light, sep.Background(light * depth, **boxes).rms().clip(0.1) / depth, bad
+
+
+def _slope(band: Array) -> Array:
+    """Give the sky's steady rise along the rows."""
+    lag = band.shape[1] // 4
+    steps = band[::8, lag::4] - band[::8, :-lag:4]
+    rise = np.median(steps) if len(steps := steps[np.isfinite(steps)]) else 0
+    return np.arange(band.shape[1], dtype=np.float32) * np.float32(rise / lag)
 
 
 def _correlation(significance: Array, bad: Array) -> float:
@@ -143,16 +156,21 @@ def _extract(light: Array, noise: Array, level: float, share: float) -> tuple[Ar
 
 
 def _inside(hosts: Array, guests: Array) -> tuple[Array, Array]:
-    """Pair each host's position with those of the guests that lie in its elliptical body."""
+    """Pair each host's position with those of the guests that touch its elliptical body.
+
+    Its outskirts lift specks of noise above the threshold, so faint guests count twice as far out.
+    """
     if not len(hosts):
         return np.zeros(0, int), np.zeros(0, int)
     major = BODY * hosts["radius"] / np.sqrt(hosts["axis_ratio"].clip(THINNEST))
     major = np.where(hosts["axis_ratio"] < THINNEST, hosts["radius"], major)
     tree = KDTree(np.column_stack([guests["x"], guests["y"]]))
-    near = tree.query_ball_point(np.column_stack([hosts["x"], hosts["y"]]), major)
+    near = tree.query_ball_point(np.column_stack([hosts["x"], hosts["y"]]), 2 * major)
     host = np.repeat(np.arange(len(hosts)), list(map(len, near)))
     guest = np.concatenate(near).astype(int)
     a, b = hosts[host], guests[guest]
     offset = (b["x"] - a["x"] + 1j * (b["y"] - a["y"])) * np.exp(-1j * a["angle"])
-    inside = np.hypot(offset.real, offset.imag / a["axis_ratio"].clip(THINNEST)) < major[host]
+    is_faint = b["snr"] < np.maximum(FAINT, 2 * b["radius"])  # or about 1 sigma in each pixel
+    reach = np.where(is_faint, 2 * major[host], major[host] + b["radius"])
+    inside = np.hypot(offset.real, offset.imag / a["axis_ratio"].clip(THINNEST)) < reach
     return host[inside], guest[inside]

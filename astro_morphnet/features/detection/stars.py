@@ -5,7 +5,7 @@ import sep
 
 from ...arrays import Array
 from ...flags import Flag
-from .sources import THINNEST
+from .sources import FAINT, THINNEST
 
 #: Half-light radii, over the PSF's, below which a source is a point, and barely resolved.
 _POINT, _RESOLVED = 1.15, 1.5
@@ -46,10 +46,15 @@ def kernel_radius(psf: Array | None) -> float:
 
 
 def set_aside(sources: Array, psf_radius: Array) -> Array:
-    """Flag stars, artefacts and barely resolved sources. A radius of NaN flags no stars."""
+    """Flag stars, trails, and what is too small or faint. A radius of NaN flags no stars."""
     size = sources["radius"] / psf_radius
     is_clipped = (sources["flatness"] > _CLIPPED) & (sources["snr"] > 10 * _LEAST_SNR)
     limit = np.select([is_clipped, sources["snr"] > _DAZZLING], [_MOST_SWOLLEN, 2], _POINT)
     is_star = (size < limit) & (sources["snr"] > _LEAST_SNR)
-    causes = [is_star | (sources["axis_ratio"] < THINNEST), size < _RESOLVED]
-    return np.select(causes, [int(Flag.NOT_A_GALAXY), int(Flag.UNRESOLVED)]).astype(np.int32)
+    causes = [
+        is_star | (sources["axis_ratio"] < THINNEST),
+        size < _RESOLVED,
+        sources["snr"] < FAINT,
+    ]
+    flags = Flag.NOT_A_GALAXY, Flag.UNRESOLVED, Flag.BLANK
+    return np.select(causes, list(map(int, flags))).astype(np.int32)

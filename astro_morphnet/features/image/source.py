@@ -147,9 +147,7 @@ class ImageSource:
                     except BadImage as bad:
                         flags[row] = bad.flag
                         reasons.append(f"Cannot use {self.path(row) or 'an image'}: {bad}.")
-        notes = [f"In some images, {remark}." for remark in dict.fromkeys(remarks)]
-        for note in notes:
-            warnings.warn(note, MorphnetWarning, stacklevel=2)
+        notes = _warn_of(remarks)
         if lacks_wcs:
             notes.append("Where an image has no WCS or its row no position, its middle was taken.")
         return results, flags, [*dict.fromkeys(reasons)][:_MOST_NOTES] + notes
@@ -199,8 +197,12 @@ class ImageSource:
         >>> [tile.stamp.origin for tile in ImageSource(Columns(table)).tiles(0)]
         [(0, 0), (1244, 0)]
         """
+        remarks = []
         with closing(self._loader):
-            yield from tiles(self._loader, self._request(row))
+            for tile in tiles(self._loader, self._request(row)):
+                remarks += self._loader.remarks
+                yield tile
+        _warn_of(remarks)
 
     def path(self, row: int) -> str:
         """Name a row's image files; "" if its image is in memory."""
@@ -381,6 +383,13 @@ class StampExtractor(Extractor):
 
 def _source(columns: Columns, options: dict[str, Any]) -> ImageSource:
     return ImageSource(columns, **{name: options[name] for name in options.keys() & OPTIONS})
+
+
+def _warn_of(remarks: list[str]) -> list[str]:
+    notes = [f"In some images, {remark}." for remark in dict.fromkeys(remarks)]
+    for note in notes:
+        warnings.warn(note, MorphnetWarning, stacklevel=3)
+    return notes
 
 
 def _identity(cell: Any, row: int) -> Hashable:

@@ -15,6 +15,7 @@ from ..state import PlainState
 from .familiarity import Familiarity
 from .network import PICTURE, PIXELS, NumpyLayers, Weights, run
 from .options import Options
+from .probe import linear_probe
 
 #: At this distance from the training rows a row is masked. It is flagged from 1.
 FAR = 2.0
@@ -136,6 +137,11 @@ class ConvNeXt(PlainState):
 
         order, head = rng.permutation(len(x)), Network(0, (), (), self.classes, "linear", "softmax")
         held, taught = split_rows(order, 0, options.validation)
+        if not self.weights["head.w"].any():
+            last = self.assess(x[taught])[2][:, -len(self.weights["head.w"]) :]
+            layer = linear_probe(last, y[taught], weights[taught])
+            self.weights = self.weights | dict(zip(("head.w", "head.b"), layer, strict=True))
+            del self._network
         sides = self.assess(x)[1] if self.sides else np.zeros((len(x), 0))
         columns = {"x": x, "y": y, "weights": weights, "sides": sides}
 

@@ -11,7 +11,7 @@ from .network import EPSILON, KERNEL, PICTURE, PIXELS, Weights, forward
 from .options import Options
 
 ops = keras.ops
-#: The output layer may be new, so it learns so many times as fast as the others.
+#: The output layer learns so many times as fast as the others.
 _HEAD_RATE = 10
 
 

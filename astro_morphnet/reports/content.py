@@ -1,11 +1,14 @@
 """The pieces that a report is made of, and how their values are shown."""
 
+import base64
+import io
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from astropy.table import Table
 
+from ..arrays import Array
 from ..text import printable
 
 #: Larger confusion matrices do not fit a terminal or a page.
@@ -54,6 +57,18 @@ def show(value: Any) -> str:
     if isinstance(value, int | np.integer):
         return f"{value:,}"
     return printable(str(value))
+
+
+def data_url(kind: str, file: io.BytesIO) -> str:
+    """Give an address that holds an image itself, for a page that needs no other file."""
+    return f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+
+
+def picture_url(pixels: Array) -> str:
+    from PIL import Image
+
+    Image.fromarray(pixels).save(jpeg := io.BytesIO(), "jpeg", quality=85)
+    return data_url("jpeg", jpeg)
 
 
 def is_number(value: Any) -> bool:

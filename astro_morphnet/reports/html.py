@@ -1,18 +1,15 @@
 """The report as one HTML page that needs no other file."""
 
-import base64
 import html
 import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from PIL import Image
-
 from ..arrays import Array
 from ..errors import OptionError
 from ..io import atomic_output
-from .content import Section, is_number, show
+from .content import Section, data_url, is_number, picture_url, show
 from .figures import draw
 from .panel import Plot, Subject, from_panels
 from .plots import plots_of
@@ -27,6 +24,7 @@ th { border-bottom: 1px solid #888 } tr:nth-child(even) { background: #f3f5f7 }
 .caution { background: #fff3cd; padding: .6em } img { width: 29em; max-width: 100% }
 .large { width: 58em } figure img { width: auto }
 figure { display: inline-block; margin: 2px; font-size: 11px; text-align: center }
+figure { vertical-align: top } figcaption { width: 0; min-width: 100%; overflow-wrap: anywhere }
 """
 
 
@@ -43,13 +41,15 @@ def make_report(result: Any, output: Path | None, *, overwrite: bool, **options:
         _tag("h1", summary.title),
         _tag("p", summary.caution, "caution") if summary.caution else "",
         *(_tag("p", note) for note in summary.notes),
-        *map(_table, summary.sections),
-        "<h2>Figures</h2>" if plots else "",
-        *(_figure(name, plot, name in large) for name, plot in plots.items()),
     ]
     for galleries in from_panels(subject, lambda panel: {**panel.pictures(subject)}):
         for title, pictures in galleries.items():
             parts += [_tag("h2", title), *(_picture(*each) for each in pictures)]
+    parts += [
+        *map(_table, summary.sections),
+        "<h2>Figures</h2>" if plots else "",
+        *(_figure(name, plot, name in large) for name, plot in plots.items()),
+    ]
     with atomic_output(output, overwrite=overwrite) as path:
         path.write_text("\n".join([*parts, "</html>"]), encoding="utf-8")
 
@@ -72,16 +72,14 @@ def _table(section: Section) -> str:
 
 def _figure(name: str, plot: Plot, large: bool) -> str:
     draw([plot], png := io.BytesIO(), "png", fine=large)
-    return _image(name, "png", png, ' class="large"' if large else "")
+    return _image(name, data_url("png", png), ' class="large"' if large else "")
 
 
 def _picture(pixels: Array, caption: Sequence[str]) -> str:
-    Image.fromarray(pixels).save(jpeg := io.BytesIO(), "jpeg", quality=85)
     lines = "<br>".join(html.escape(show(line)) for line in caption)
-    image = _image(", ".join(caption), "jpeg", jpeg)
+    image = _image(", ".join(caption), picture_url(pixels))
     return f"<figure>{image}<figcaption>{lines}</figcaption></figure>"
 
 
-def _image(name: str, kind: str, file: io.BytesIO, style: str = "") -> str:
-    source = f"data:image/{kind};base64,{base64.b64encode(file.getvalue()).decode()}"
+def _image(name: str, source: str, style: str = "") -> str:
     return f'<img alt="{html.escape(show(name))}"{style} src="{source}">'

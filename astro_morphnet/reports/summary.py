@@ -42,6 +42,8 @@ def summarise(subject: Subject, tally: Tally | None = None) -> Summary:
         summary = _model(result)
     elif results := subject.results:
         summary = _classified(subject, results, tally or Tally.of(table, results.prefix))
+    elif prefixes(table, "morph_similarity"):
+        summary = Summary(f"{len(table):,} look-alikes")
     elif found := prefixes(table, "feature_flags"):
         summary = _extracted(Tally.of(table, found[-1], "feature_flags"))
     elif "detect_flags" in table.columns:

@@ -26,6 +26,7 @@ from astro_morphnet.cli import main
 from astro_morphnet.io import chunks, reading
 from astro_morphnet.io.chunks import concatenate
 from astro_morphnet.io.inputs import open_inputs
+from astro_morphnet.io.writing import table_writer
 
 
 @pytest.fixture(autouse=True)
@@ -163,6 +164,20 @@ def test_one_long_cell_far_down(monkeypatch, ending):
     stream("in.csv", f"out.{ending}")
     assert morphnet.read(f"out.{ending}")["note"].tolist() == table["note"].tolist()
     assert Path(f"out.{ending}").stat().st_size < 2e6
+
+
+def test_fits_rows_in_chunks_are_the_bytes_that_astropy_writes():
+    rows = np.arange(12)
+    table = Table({"bands": [["g", "é" * (row + 1)] for row in rows], "ü": rows * 1j})
+    for dtype in "?", "u1", "u2", "u4", "u8", "i1", "i2", ">i4", "f4", "f8":
+        table[dtype] = (rows % 5).astype(dtype)
+        table[f"{dtype} masked"] = MaskedColumn(np.ones((12, 2, 3), dtype))
+        table[f"{dtype} masked"].mask[7, 1, 2] = True
+    morphnet.write(table, "whole.fits")
+    with table_writer("chunks.fits", overwrite=False) as append:
+        for part in table[:5], table[5:5], table[5:9], table[9:]:
+            append(part)
+    assert Path("chunks.fits").read_bytes() == Path("whole.fits").read_bytes()
 
 
 def test_a_long_cell_in_a_file_of_its_own():

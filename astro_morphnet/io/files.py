@@ -104,8 +104,10 @@ def choose_table(names: Sequence[str], choice: Choice) -> int:
 
 
 @contextmanager
-def reported_as(kind: type[MorphnetError], action: str) -> Iterator[None]:
-    """Raise `kind` for any failure.
+def reported_as(
+    kind: type[MorphnetError], action: str, caught: type[Exception] = Exception
+) -> Iterator[None]:
+    """Raise `kind` for a failure: by default any, since parsers raise almost any type.
 
     The format modules raise ValueError with the cause and the cure; this adds the file's name.
     """
@@ -113,7 +115,7 @@ def reported_as(kind: type[MorphnetError], action: str) -> Iterator[None]:
         yield
     except MorphnetError:
         raise
-    except Exception as error:  # parsers raise almost any type for a damaged file
+    except caught as error:
         raise kind(f"Cannot {action}: {cause_of(error)}.") from error
 
 

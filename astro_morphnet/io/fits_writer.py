@@ -1,4 +1,4 @@
-"""Writing a FITS binary table, whose header and rows astropy makes."""
+"""Writing a FITS binary table, in the layout that astropy gives it."""
 
 import contextlib
 import re
@@ -12,6 +12,7 @@ import numpy as np
 from astropy.io import fits
 from astropy.table import Column, Table
 
+from ..arrays import Array
 from ..tables import unmask
 from .chunks import concatenate
 from .columns import (
@@ -94,7 +95,7 @@ class FitsWriter:
             yield table_of(columns)
 
     def _rows(self, chunk: Table) -> bytes:
-        """Encode a chunk in the layout of the sample."""
+        """Lay out a chunk as the sample is. astropy takes several times as long to do so."""
         fields = []
         for name, like in self._samples[0].columns.items():
             values, mask = unmask(chunk[name])
@@ -104,7 +105,17 @@ class FitsWriter:
                 fields.append(np.where(mask, np.iinfo(values.dtype).min, values))
             else:
                 fields.append(values.astype(like.dtype, copy=False))
-        return _by_astropy(Table(fields, copy=False))[1]
+        fields = list(map(_as_stored, fields))
+        row_type = [("", each.dtype.newbyteorder(">"), each.shape[1:]) for each in fields]
+        return np.rec.fromarrays(fields, row_type).tobytes()
+
+
+def _as_stored(values: Array) -> Array:
+    """FITS has letters for booleans, and offsets its wider unsigned integers by TZERO."""
+    if values.dtype.kind == "b":
+        return np.where(values, b"T", b"F")
+    is_offset = values.dtype.kind == "u" and values.itemsize > 1
+    return values ^ (256**values.itemsize // 2) if is_offset else values
 
 
 def _sample(table: Table) -> Table:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from astropy.table import Table
 
-from ..errors import MorphnetError, OutputExistsError, WriteError
-from .files import PathLike
+from ..errors import OutputExistsError, WriteError
+from .files import PathLike, reported_as
 from .formats import format_of
 from .paths import named_files
 
@@ -16,7 +16,7 @@ from .paths import named_files
 def check_output(path: PathLike, *, overwrite: bool) -> None:
     """Raise now, before any long work, if a file cannot be written."""
     path = Path(path).expanduser()
-    with _as_write_error(path):
+    with reported_as(WriteError, f"write {path}", OSError):
         folder = path.resolve().parent
         if not folder.is_dir():
             raise WriteError(f"Cannot write {path}: there is no folder {folder}. Create it first.")
@@ -111,20 +111,10 @@ def atomic_output(path: PathLike, *, overwrite: bool, ending: str = "") -> Itera
     target = path.resolve()
     # Only a name: the caller creates the file, so it gets the umask's permissions.
     temporary = target.with_name(f".{os.urandom(6).hex()}-{path.name}{ending}")
-    with _as_write_error(path):
+    with reported_as(WriteError, f"write {path}", OSError):
         try:
             yield temporary
             check_output(path, overwrite=overwrite)  # another run may have finished meanwhile
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
-
-
-@contextmanager
-def _as_write_error(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except MorphnetError:
-        raise
-    except OSError as error:
-        raise WriteError(f"Cannot write {path}: {error.strerror or error}.") from error

@@ -178,6 +178,8 @@ def test_fits_rows_in_chunks_are_the_bytes_that_astropy_writes():
         for part in table[:5], table[5:5], table[5:9], table[9:]:
             append(part)
     assert Path("chunks.fits").read_bytes() == Path("whole.fits").read_bytes()
+    back = morphnet.read("chunks.fits")
+    assert all(back[name].tolist() == table[name].tolist() for name in table.colnames)
 
 
 def test_a_long_cell_in_a_file_of_its_own():

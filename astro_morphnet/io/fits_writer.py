@@ -134,7 +134,7 @@ def _encode(table: Table) -> tuple[fits.Header, bytes]:
     for key, value in table.meta.items():
         if key not in ("CHECKSUM", "DATASUM"):  # true only of the file that they came from
             (meta if _fits_in_cards(key, value) else notes.meta)[key] = value
-    heap_text = set()
+    heap_text, nulls = set(), {}
     for index, (name, column) in enumerate(table.columns.items()):
         stored = name
         if isinstance(column, Column):
@@ -149,7 +149,9 @@ def _encode(table: Table) -> tuple[fits.Header, bytes]:
             if _needs_mask_column(column):
                 column.info.serialize_method["fits"] = "data_mask"
             elif column.dtype.kind == "i" and np.ma.is_masked(column):
-                column.fill_value = np.iinfo(column.dtype).min
+                # astropy passes over the fill value of a vector column.
+                nulls[stored] = np.iinfo(column.dtype).min
+                column = column.filled(nulls[stored])
         columns[stored] = column
     if len(columns) > _MOST_COLUMNS:
         raise ValueError(f"FITS holds at most {_MOST_COLUMNS} columns. Use Parquet")
@@ -160,6 +162,8 @@ def _encode(table: Table) -> tuple[fits.Header, bytes]:
     for n in range(1, header["TFIELDS"] + 1):
         if header[f"TTYPE{n}"] in heap_text:
             header[f"TFORM{n}"] = header[f"TFORM{n}"].replace("B", "A")
+        if header[f"TTYPE{n}"] in nulls:
+            header[f"TNULL{n}"] = nulls[header[f"TTYPE{n}"]]
     return header, data
 
 

@@ -143,6 +143,11 @@ def test_vectors(round_trip, suffix, dtype):
         assert back["flux_1"].tolist() == table["flux"][:, 1].tolist()
 
 
+def test_astropys_fill_value_is_no_null_in_a_fits_vector(round_trip):
+    table = Table({"n": MaskedColumn([[999999, 1]], mask=[[0, 1]])})
+    assert values(round_trip(table, "fits")) == {"n": [[999999, None]]}
+
+
 def test_vector_element_never_replaces_a_column(tmp_path):
     with pytest.raises(WriteError, match="'a_0', which is taken"):
         write(Table({"a": [[1, 2]], "a_0": [3]}), tmp_path / "a.csv")

@@ -14,7 +14,7 @@ from .astropy_text import is_cds
 from .chunks import Source, concatenate
 from .files import PathLike, local_path, reported_as
 from .formats import FORMATS, LOOSE_SUFFIXES, OTHER_SUFFIXES, ending_of
-from .images import IMAGE_NAME, companions_among, is_image_file
+from .images import IMAGE_NAME, group_files, is_image_file
 from .paths import named_files
 from .reading import Reader
 from .spectra import spectrum_rows
@@ -102,10 +102,7 @@ def _objects(found: list[tuple[Path, Table | None]], reader: Reader) -> Table:
             raise ReadError(f"{path} is a table among images or spectra. Leave it out.")
     if kind == "spectrum":
         return concatenate([_named(kind, path) if rows is None else rows for path, rows in found])
-    maps = companions_among([path for path, _ in found])
-    cure = "To use maps of errors, bad pixels or the PSF, list them in a table, in columns named "
-    _warn_of(list(maps), "The images are read", cure + "sigma, variance, weight, mask or psf.")
-    return _named(kind, *(path for path, _ in found if path not in maps))
+    return group_files([path for path, _ in found])
 
 
 def separate_inputs(paths: Sequence[PathLike], reader: Reader) -> list[Path]:
@@ -148,16 +145,15 @@ def _list_folder(folder: Path, reader: Reader) -> dict[Path, Table | None]:
     is_of_tables = len(tables) > len(objects)
     kept = {*(tables if is_of_tables else objects), *damaged}
     kind = "tables" if is_of_tables else "images or spectra"
-    others = [path for path in paths if path not in kept]
-    _warn_of(others, f"{folder} is read as a folder of {kind}", "To read one of those, name it.")
+    if others := [path.name for path in paths if path not in kept]:
+        more = f" and {len(others) - 20:,} more" if len(others) > 20 else ""
+        warnings.warn(
+            f"{folder} is read as a folder of {kind}, without {', '.join(others[:20])}{more}. "
+            "To read one of those, name it.",
+            MorphnetWarning,
+            stacklevel=2,
+        )
     return {path: rows for path, rows in found.items() if path in kept}
-
-
-def _warn_of(paths: list[Path], what: str, cure: str) -> None:
-    if paths:
-        more = f" and {len(paths) - 20:,} more" if len(paths) > 20 else ""
-        names = ", ".join(path.name for path in paths[:20])
-        warnings.warn(f"{what}, without {names}{more}. {cure}", MorphnetWarning, stacklevel=3)
 
 
 def _rows(path: Path, reader: Reader) -> Table | None:
@@ -168,8 +164,8 @@ def _rows(path: Path, reader: Reader) -> Table | None:
     return _named("image", path) if rows is None and is_image_file(path) else rows
 
 
-def _named(column: str, *paths: Path) -> Table:
-    return Table({column: np.array([str(path) for path in paths])}, copy=False)
+def _named(column: str, path: Path) -> Table:
+    return Table({column: np.array([str(path)])}, copy=False)
 
 
 def _holds_rows(path: Path, reader: Reader, least: int = 1) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..arrays import Array, absent
-from ..blocks import Stack
+from ..chunking import Stack
 from ..flags import MASKING, Flag
 from ..plugin import Features
 from ..results.record import merge_notes

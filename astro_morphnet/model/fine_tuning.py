@@ -12,7 +12,7 @@ from ..flags import MASKING
 from ..plugin import Features
 from ..results.prediction import Prediction
 from .domain import Domain
-from .fitting import LabelledRows, Learnt
+from .fit import LabelledRows, Learnt
 
 #: The share of the new rows that a widened locus holds. The others may be wild.
 _ON_LOCUS = 0.95

@@ -10,8 +10,8 @@ import numpy as np
 from astropy.table import Table
 
 from ..arrays import Array, Progress
-from ..blocks import block_rows, row_blocks
 from ..checks import refuse_unknown
+from ..chunking import row_chunks, rows_per_chunk
 from ..errors import ColumnError, NoInputsError, OptionError
 from ..flags import Flag
 from ..io import split_stack
@@ -147,7 +147,7 @@ class Inputs:
 
     def required_columns(self, table: Table, request: Request) -> list[str]:
         """Name the columns that bear on the features, or raise what the columns would raise."""
-        request = self._completed(table, request)
+        request = self.completed(table, request)
         found = self._each(
             request.view(table[:0]), request, lambda extractor: extractor.required_columns
         )
@@ -179,9 +179,9 @@ class Inputs:
         refuse_unknown(given, sorted(known), "set of features")
         done = 0
         for file_rows, file in split_stack(table):
-            completed = self._completed(file, request)
+            completed = self.completed(file, request)
             self._each(completed.view(file), completed, lambda extractor: extractor.check)
-            chunks = row_blocks(len(file), self.chunk_rows(file, request))
+            chunks = row_chunks(len(file), self.chunk_rows(file, request))
             if len(chunks) == 1 and (workers is None or workers.is_local):
                 results: Iterable[Result] = [function(file, request)]
             else:
@@ -198,15 +198,15 @@ class Inputs:
 
     def chunk_rows(self, table: Table, request: Request) -> int:
         """The most rows to measure at once."""
-        view = self._completed(table, request).view(table)
+        view = self.completed(table, request).view(table)
         own = [table[found].shape for name in self.plain if (found := find_column(view, name))]
         width = sum(math.prod(shape[1:]) for shape in own)
         limits = [extractor.chunk_rows for extractor in self.loaded.values()]
-        return min(filter(None, [*limits, block_rows(width, CHUNK_ROWS)]))
+        return min(filter(None, [*limits, rows_per_chunk(width, CHUNK_ROWS)]))
 
     def extract(self, table: Table, request: Request, *, for_model: bool = True) -> Features:
         """Measure one chunk. For a model, a row does without an extractor that failed on it."""
-        completed = self._completed(table, request)
+        completed = self.completed(table, request)
         view = completed.view(table)
         parts = self._each(view, completed, lambda extractor: extractor.extract)
         if request.columns is not None and (unused := view.unused_keys()):
@@ -237,7 +237,7 @@ class Inputs:
         }
         return self if request.extracted else replace(self, training=training)
 
-    def _completed(self, table: Table, request: Request) -> Request:
+    def completed(self, table: Table, request: Request) -> Request:
         """Add the ``columns`` and options of training, where the table has its columns."""
         sources = self.training.get("parts", {})
         request = replace(request, learnt=request.learnt.union(self.training.get("sources", ())))

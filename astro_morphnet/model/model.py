@@ -27,7 +27,7 @@ from .calibration import Calibration, Uncalibrated
 from .domain import Domain
 from .features import concatenate, fingerprints
 from .fine_tuning import caution, inherit
-from .fitting import LabelledRows, Settings, Targets, applicable_flags, check_labels
+from .fit import LabelledRows, Settings, Targets, applicable_flags, check_labels
 from .inputs import Inputs, Request
 from .scaling import Scaled, Scaler
 from .storage import save_state

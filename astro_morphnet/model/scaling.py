@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ..arrays import SCALED_LIMIT, Array, wild_rows
-from ..blocks import block_rows, row_blocks
+from ..chunking import row_chunks, rows_per_chunk
 from ..errors import ColumnError
 from ..plugin import Features
 from .domain import typical_range
@@ -106,7 +106,7 @@ class Scaler:
                         f"was trained on {shape}. Bring it to that shape."
                     )
                 elif shape:
-                    for rows in row_blocks(len(x), block_rows(at.stop - at.start)):
+                    for rows in row_chunks(len(x), rows_per_chunk(at.stop - at.start)):
                         x[rows, at] = (_flat(values[rows]) - self.centre[at]) / spread
                 else:
                     # In the feature's own precision: a luminosity in erg/s overflows float32.
@@ -171,7 +171,7 @@ def _array_scale(column: Array) -> tuple[Array, float] | None:
 
 def _moments(values: Array, counted: Array) -> tuple[Array, Array]:
     """Give the mean of the counted rows, and every row's mean square about it."""
-    blocks = row_blocks(len(values), block_rows(values.shape[1]))
+    blocks = row_chunks(len(values), rows_per_chunk(values.shape[1]))
     total, count = np.zeros((2, values.shape[1]))
     squares = np.empty(len(values))
     for rows in blocks:

@@ -14,13 +14,13 @@ from ..evaluation import Evaluation
 from ..evaluation.grouping import group_folds, stratified_folds
 from ..io import Data, as_table
 from ..model import Model, ModelLike, as_model
-from ..model.fit import TrainingSet
-from ..model.fitting import check_labels
+from ..model.fit import check_labels
 from ..model.inputs import Request
 from ..reports.progress import progress_callback
 from ..results.prediction import Prediction
 from ..schemes import SchemeLike
 from ..tables import column_name
+from .train import TrainingSet
 
 
 def evaluate(

@@ -9,8 +9,8 @@ import numpy as np
 from astropy.table import Table
 
 from ..arrays import Array
-from ..blocks import row_blocks
 from ..checks import require, require_count
+from ..chunking import row_chunks
 from ..errors import ColumnError, ReadError
 from ..flags import MEANINGS, UNUSABLE
 from ..io import Data, as_table, atomic_output, check_not_input, check_output
@@ -103,7 +103,7 @@ def review(
     names = row_names(table, rows)
 
     def galaxies() -> Iterator[Galaxy]:
-        for at in row_blocks(len(rows), _PICTURES_AT_ONCE):
+        for at in row_chunks(len(rows), _PICTURES_AT_ONCE):
             pictures = thumbnails(table, rows[at], *_FRAMING, columns=columns, **options)
             for row, name, picture in zip(rows[at], names[at], pictures, strict=True):
                 if picture is not None:

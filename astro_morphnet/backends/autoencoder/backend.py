@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array, Progress, finite_rows
-from ...blocks import row_blocks
 from ...checks import is_count, refuse_unknown, require, require_count
+from ...chunking import row_chunks
 from ...plugin import Output
 from .. import clustering
 from ..mlp import MLP
@@ -179,7 +179,7 @@ class Autoencoder(PlainState):
         """Give the bottleneck's values and the reconstruction, rows first."""
         chunks = [
             self.network.run(self.parameters, self.network.encode(x[rows].T))
-            for rows in row_blocks(len(x), self.network.chunk_rows(1))
+            for rows in row_chunks(len(x), self.network.chunk_rows(1))
         ]
         codes, outputs = (np.concatenate(part, axis=2)[0].T for part in zip(*chunks, strict=True))
         return codes, outputs

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...arrays import Array, Progress, State, finite_rows
-from ...blocks import row_blocks
+from ...chunking import row_chunks
 from ...errors import LabelError, OptionError
 from ...plugin import Group, Output
 from ..mlp.network import ACTIVATIONS, scale_targets
@@ -191,7 +191,7 @@ class CNN(PlainState):
         """Give each member's outputs, and its log odds of the extra labels."""
         outputs = np.empty((len(members), self.network.outputs, len(x)), np.float32)
         odds = np.empty((len(members), len(x), self.network.extra_labels), np.float32)
-        for rows in row_blocks(len(x), max(_CHUNK_VALUES // x.shape[1], 1)) if len(x) else ():
+        for rows in row_chunks(len(x), max(_CHUNK_VALUES // x.shape[1], 1)) if len(x) else ():
             inputs = self.network.split(x[rows].astype(np.float32, copy=False), self.gains)
             for index, member in enumerate(members):
                 outputs[index, :, rows], odds[index, rows] = self.network.forward(member, *inputs)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array, Progress, finite_rows
-from ...blocks import row_blocks
+from ...chunking import row_chunks
 from ...errors import OptionError
 from ...plugin import Backend
 from ..state import PlainState
@@ -154,7 +154,7 @@ class MLP(PlainState):
         x = x.T.astype(np.float32, copy=False)
         network, parameters, kept = self.network.narrowed(self.parameters, np.isnan(x))
         outputs = np.empty((network.outputs, x.shape[1]), np.float32)
-        for rows in row_blocks(x.shape[1], network.chunk_rows(len(parameters))):
+        for rows in row_chunks(x.shape[1], network.chunk_rows(len(parameters))):
             members = network.forward(parameters, network.encode(x[kept, rows]))
             outputs[:, rows] = network.average(members)
         return network.unscale(outputs, self.scale)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
-from ...blocks import row_blocks
+from ...chunking import row_chunks
 from ...errors import OptionError
 from . import keras_model
 from .training import Member, Problem
@@ -184,7 +184,7 @@ def _full_gradient(
     """Each member's mean loss, and the gradient of that plus weight decay."""
     graph, rows = keras_model.batch_gradient(problem.network), inputs.shape[1]
     loss, gradient = np.zeros(len(parameters)), problem.decay * (parameters - anchor)
-    for block in row_blocks(rows, GRADIENT_ROWS):
+    for block in row_chunks(rows, GRADIENT_ROWS):
         block_loss, block_gradient = graph(
             parameters,
             inputs[:, block],

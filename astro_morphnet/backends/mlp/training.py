@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array, Progress
-from ...blocks import row_blocks
+from ...chunking import row_chunks
 from ...errors import TrainingError
 from .network import Network
 from .options import MINIBATCH, Options
@@ -19,7 +19,7 @@ def run_chunks(network: Network, parameters: Array, inputs: Array) -> Array:
     """Run the forward pass in chunks that fit the processor's cache."""
     step = network.chunk_rows(len(parameters))
     chunks = [
-        network.forward(parameters, inputs[:, at]) for at in row_blocks(inputs.shape[1], step)
+        network.forward(parameters, inputs[:, at]) for at in row_chunks(inputs.shape[1], step)
     ]
     return np.concatenate(chunks, axis=2)
 

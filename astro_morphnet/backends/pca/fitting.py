@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...arrays import Array
-from ...blocks import row_blocks
+from ...chunking import row_chunks
 from ..clustering import bounded, inliers, principal_axes
 from .components import Components, compress
 
@@ -20,7 +20,7 @@ _KNEE = 2.5
 
 def chunks(x: Array) -> list[slice]:
     """Divide rows so that the arrays of a projection stay small."""
-    return row_blocks(len(x), int(np.clip(400_000 // x.shape[1], 8, 2048)))
+    return row_chunks(len(x), int(np.clip(400_000 // x.shape[1], 8, 2048)))
 
 
 def fit_components(

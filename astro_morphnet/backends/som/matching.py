@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...arrays import Array
-from ...blocks import row_blocks
+from ...chunking import row_chunks
 
 #: Rows times cells in one block: few enough to stay in the processor's cache.
 BLOCK_PAIRS = 2**17
@@ -18,7 +18,7 @@ CHUNK_VALUES = 2**20
 
 
 def chunks(rows: int, size: int) -> list[slice]:
-    return row_blocks(rows, max(size, 32))
+    return row_chunks(rows, max(size, 32))
 
 
 def row_terms(x: Any, complete: bool, ops: Any = np) -> Any:

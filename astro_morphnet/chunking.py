@@ -1,4 +1,4 @@
-"""Working through many rows a block at a time, so that memory stays flat."""
+"""Working through many rows a chunk at a time, so that memory stays flat."""
 
 from collections.abc import Mapping
 
@@ -9,20 +9,20 @@ from .arrays import Array
 _MOST_ROWS, _MOST_VALUES = 8192, 2**22
 
 
-def block_rows(width: int, most: int = _MOST_ROWS) -> int:
+def rows_per_chunk(width: int, most: int = _MOST_ROWS) -> int:
     """How many rows of ``width`` values to take at once."""
     return max(min(_MOST_VALUES // max(width, 1), most), 1)
 
 
-def row_blocks(rows: int, step: int) -> list[slice]:
-    """Divide the rows. No rows make one empty block, from which results get their dtypes."""
+def row_chunks(rows: int, step: int) -> list[slice]:
+    """Divide the rows. No rows make one empty chunk, from which results get their dtypes."""
     return [slice(start, min(start + step, rows)) for start in range(0, max(rows, 1), step)]
 
 
 class Stack(dict[str, Array]):
-    """Arrays for a whole table, filled in block by block.
+    """Arrays for a whole table, filled in chunk by chunk.
 
-    Where a block lacks an array, floats hold ``blank``.
+    Where a chunk lacks an array, floats hold ``blank``.
     """
 
     def __init__(self, rows: int, blank: float = np.nan) -> None:

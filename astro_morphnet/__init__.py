@@ -35,6 +35,8 @@ from .workflows.fetch import fetch
 from .workflows.fractions import type_fractions
 from .workflows.plugins import plugins
 from .workflows.report import report
+from .workflows.review import review
+from .workflows.similar import similar
 from .workflows.train import train
 
 __all__ = [
@@ -73,8 +75,10 @@ __all__ = [
     "plugins",
     "read",
     "report",
+    "review",
     "schemes",
     "search_features",
+    "similar",
     "train",
     "type_fractions",
     "write",

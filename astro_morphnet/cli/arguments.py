@@ -113,6 +113,13 @@ _ARGUMENTS: dict[str, dict[str, Any]] = {
     "--bins": {"type": bins, "help": "a count, or edges such as 0,0.05,0.1"},
     "--weights": {"help": "a column of weights"},
     "--classes": {"choices": ("early-late",), "help": "give E + S0 and the rest, not each class"},
+    # The same flag, for the user's own classes.
+    "--classes -c": {"type": _names, "help": "as in ring,plain (default: the stages)"},
+    "--order": {"choices": ("useful", "random", "table"), "help": "default: useful rows first"},
+    "--blind": {"action": "store_true", "help": "start with the model's answer hidden"},
+    "--id": {"help": "the column that identifies the rows"},
+    "--row": {"type": _folds, "required": True, "help": "a row's number, from 0, or a picture"},
+    "-n": {"type": int, "help": "the most rows to show"},
     "--prior": {
         "help": "group or sample, to correct for that one's mix of types (default: model, which "
         "just sums the probabilities)"
@@ -232,6 +239,11 @@ def parser() -> argparse.ArgumentParser:
         output=table,
         needed=True,
     )
+    searching = ("--row", "-n", "--prefix", "--overwrite-columns")
+    verb(commands.similar, *many, *searching, *_TELLING, output=table)
+    showing = ("--classes -c", "-n", "--order", "--blind", "--id", "--prefix", "--overwrite")
+    page, images = "the page to write (.html)", ("inputs", "--column", "--bands", "--option")
+    verb(commands.review, *images, *showing, output=page, needed=True)
     model = "the model file to write (.npz)"
     verb(
         commands.train, *_LEARNING, "--label -l", "--backend", *_TELLING, output=model, needed=True

@@ -106,6 +106,16 @@ def extract(chosen: Namespace) -> None:
     _add_columns(chosen, morphnet.extract, features="auto")
 
 
+def similar(chosen: Namespace) -> None:
+    """Find the galaxies that look like one row, or like a picture."""
+    _add_columns(chosen, morphnet.similar)
+
+
+def review(chosen: Namespace) -> None:
+    """Write a page for typing galaxies by eye."""
+    call(chosen, morphnet.review, chosen.inputs, chosen.out, overwrite="overwrite" in chosen)
+
+
 def train(chosen: Namespace) -> None:
     """Train a model on a table, with labels or without."""
     run_verb(chosen, morphnet.train, makes=Model, label=None)

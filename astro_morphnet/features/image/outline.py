@@ -19,6 +19,8 @@ THINNEST = 0.15
 _SPOKES = 32
 _RADII = np.linspace(0.03, 2.0, 34, dtype=np.float32)
 _MAX_STEPS = 12
+#: An outline's radius is usually two to four times the half-light radius.
+_MOST_HALF_LIGHTS = 5
 #: Specks of noise in survey pictures reach about 10, and hardly any typed galaxy is below 20.
 _SIGNIFICANCE = 12
 _PATCHES, _PATCH_RADII = 16, np.linspace(1.3, 4.2, 16, dtype=np.float32)
@@ -28,9 +30,11 @@ def find_outline(stamp: Stamp) -> Outline:
     """Outline the source at the stamp's centre, or else the nearest one."""
     grey = Pyramid(stamp.pixels.mean(axis=0, keepdims=True))
     outline = _first_guess(grey, *stamp.centre, stamp.linear)
-    outline = outline or _first_guess(grey, *_nearest_source(grey, *stamp.centre), stamp.linear)
+    if outline is None and not stamp.radius:
+        outline = _first_guess(grey, *_nearest_source(grey, *stamp.centre), stamp.linear)
     if outline is None:
         raise BadImage(Flag.BLANK, "there is no source near its centre")
+    outline = _held(outline, stamp)
     # The stretch of a linear image brings out its noise, which takes more samples to average.
     spokes = _SPOKES * (4 if stamp.linear else 1)
     for _ in range(_MAX_STEPS):
@@ -38,12 +42,21 @@ def find_outline(stamp: Stamp) -> Outline:
         if rings is None:
             break
         outline, change = _refine(outline, rings)
+        outline = _held(outline, stamp)
         if change < 0.04:
             break
     strayed = np.hypot(outline.x - stamp.centre[0], outline.y - stamp.centre[1])
     if strayed > 0.45 * max(stamp.pixels.shape) or not _stands_out(grey, outline):
         raise BadImage(Flag.BLANK, "no source near its centre stands out from the noise")
     return outline
+
+
+def _held(outline: Outline, stamp: Stamp) -> Outline:
+    """Keep an outline on the source that `detect` found, away from any brighter neighbour."""
+    if not stamp.radius:
+        return outline
+    radius = min(outline.radius, _MOST_HALF_LIGHTS * stamp.radius)
+    return replace(outline, x=stamp.centre[0], y=stamp.centre[1], radius=radius)
 
 
 def _stands_out(grey: Pyramid, outline: Outline) -> bool:

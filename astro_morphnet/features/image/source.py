@@ -102,10 +102,12 @@ class ImageSource:
         self._scales = _scales(columns, pixel_scale)
         self._chips = columns.find("hdu") or columns.find("ext_number")
         self._detected = columns.find(DETECT_FLAGS)
+        sizes = map(columns.find, ("radius", "axis_ratio") if self._detected else ())
+        self._sizes = list(filter(None, sizes))
         self.sources = (*self._images.values(), *(name for *_, name in self._maps))
         self._places = [*self._positions.names, *(self._xy[:2] if self._xy else ())]
         others = filter(None, (self._chips, self._detected, _scale_column(columns)))
-        self.required_columns = [*self.sources, *self._places, *others]
+        self.required_columns = [*self.sources, *self._places, *self._sizes, *others]
 
     def measure(
         self, function: Callable[[Stamp], Result]
@@ -128,7 +130,7 @@ class ImageSource:
         """
         results: list[Result | None] = [None] * len(self._columns)
         flags, reasons, remarks = self._set_aside(), list[str](), list[str]()
-        lacks_wcs = False
+        lacks_wcs, radii = False, self._radii()
         with closing(self._loader):
             for rows in self._by_image():  # so that a frame is opened once
                 self._check_shared(rows)
@@ -143,7 +145,7 @@ class ImageSource:
                             lacks_wcs = True
                             if stamp.linear and max(stamp.pixels.shape) > FRAME_SIDE:
                                 remarks.append("a frame has no WCS, so its middle was taken")
-                        results[row] = function(stamp)
+                        results[row] = function(replace(stamp, radius=radii[row]))
                     except BadImage as bad:
                         flags[row] = bad.flag
                         reasons.append(f"Cannot use {self.path(row) or 'an image'}: {bad}.")
@@ -214,6 +216,13 @@ class ImageSource:
             return np.zeros(len(self._columns), np.int32)
         flags = np.nan_to_num(self._columns.numbers(self._detected, dtype=float))
         return flags.astype(np.int32) & int(MASKING)
+
+    def _radii(self) -> list[float | None]:
+        """Give the semi-major axes that `detect` measured."""
+        if len(self._sizes) < 2:
+            return [None] * len(self._columns)
+        pairs = zip(*(self._columns.numbers(name).tolist() for name in self._sizes), strict=True)
+        return [radius / ratio**0.5 if radius > 0 < ratio else None for radius, ratio in pairs]
 
     def _check_frames(self) -> None:
         """Among cutouts, a whole frame costs only its own row."""

@@ -44,6 +44,8 @@ class Stamp:
         Its rough wavelength in microns, if known.
     positioned
         Whether ``centre`` comes from the row's position. If not, it is the image's middle.
+    radius
+        The source's half-light semi-major axis in pixels, if `detect` measured that and ``centre``.
 
     Examples
     --------
@@ -63,6 +65,7 @@ class Stamp:
     filter: str = ""
     wavelength: float | None = None
     positioned: bool = False
+    radius: float | None = None
 
 
 class BadImage(MorphnetError):

@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
@@ -102,9 +102,10 @@ class Columns:
         columns = self.table.columns.items()
         return [name for name, each in columns if name in named or not isinstance(each, np.ndarray)]
 
-    def keys(self) -> list[str]:
-        """Give the `name_key` of every column and every key of the mapping, for an index."""
-        return [*self._by_name, *map(name_key, self.mapped)]
+    @functools.cached_property
+    def name_keys(self) -> Collection[str]:
+        """The `name_key` of every column and every key of the mapping, to look up in an index."""
+        return dict.fromkeys([*self._by_name, *map(name_key, self.mapped)])
 
     def all(self, alias: str) -> list[str]:
         """Name every column that goes by ``alias``, which is in lower case."""
@@ -125,6 +126,16 @@ class Columns:
         if unit is not None and str(unit) not in ("", "---"):
             return unit
         return parse_unit(named[1]) if (named := _NAMED_UNIT.search(name)) else None
+
+    def says(self, name: str, pattern: str) -> bool:
+        """Whether a column's name, description or UCD matches a pattern, in any letter case."""
+        info = self.table[name].info
+        text = f"{name}; {info.description or ''}; {(info.meta or {}).get('ucd', '')}"
+        return bool(re.search(pattern, text, re.IGNORECASE))
+
+    def casts_doubt(self, name: str, pattern: str) -> bool:
+        """The same as `says`, but what a model has learnt from is beyond doubt."""
+        return name not in self.learnt and self.says(name, pattern)
 
     def numbers(
         self,

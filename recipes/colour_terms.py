@@ -38,6 +38,7 @@ FILTERS = {
     "hsc": [{band: f"hsc2017-{band}{'2' * (band in 'ri')}" for band in "grizy"}],
     "rubin": [{band: f"lsst2023-{band}" for band in "ugrizy"}],
     "johnson": [{band: f"bessell-{band}" for band in "BR"}],
+    "johnson, in full": [{band: f"bessell-{band}" for band in "UBRVI"}],
 }
 #: For each band: the reference band that it stands for, and the colour that its term goes by.
 TERMS = {
@@ -49,6 +50,11 @@ TERMS = {
     "y": ("z", "r-y"),
     "R": ("V", "B-R"),
 }
+FULL_TERMS = {
+    **{"U": ("u", "U-B"), "B": ("g", "B-V"), "R": ("r", "B-R")},
+    **{"V": ("r", "B-V"), "I": ("i", "V-I")},
+}
+FEATURES = ["cat_u_g", "cat_g_r", "cat_r_i", "cat_i_z", "cat_redshift"]
 REDSHIFTS = np.linspace(0, 0.3, 31)
 
 
@@ -64,14 +70,8 @@ def template_fluxes(name: str) -> np.ndarray:
 class Galaxies:
     """SDSS galaxies of every type, each as a mixture of the templates."""
 
-    def __init__(self, data: Path) -> None:
-        names = ["cat_u_g", "cat_g_r", "cat_r_i", "cat_i_z", "cat_redshift"]
-        tables = [
-            morphnet.extract(data / "catalogues" / name, "catalogue")[names].to_pandas()[::3]
-            for name in ("zoo_votes.csv", "sdss_expert.csv.gz", "nsa_expert.csv.gz")
-        ]
-        rows = np.concatenate([table.dropna() for table in tables])
-        rows = rows[(np.abs(rows[:, :4] - [1.7, 0.8, 0.35, 0.25]) < [1, 0.7, 0.4, 0.4]).all(axis=1)]
+    def __init__(self, rows: np.ndarray) -> None:
+        """Fit rows of `FEATURES`."""
         self.step = np.abs(rows[:, 4:] - REDSHIFTS).argmin(axis=1)
         magnitudes = -np.cumsum(np.c_[np.zeros(len(rows)), rows[:, :4]], axis=1)
         fluxes = 10 ** (-0.4 * (magnitudes + [SDSS_TO_AB.get(band, 0) for band in "ugriz"]))
@@ -95,9 +95,9 @@ def colour_terms(galaxies: Galaxies, system: str) -> dict[str, tuple[float, floa
         band: np.concatenate([galaxies.observe(filters[band]) for filters in FILTERS[system]])
         for band in FILTERS[system][0]
     }
-    terms = {}
-    for band in (band for band in seen if band in TERMS):
-        reference, colour = TERMS[band]
+    terms, kinds = {}, FULL_TERMS if system.endswith("in full") else TERMS
+    for band in (band for band in seen if band in kinds):
+        reference, colour = kinds[band]
         wanted = galaxies.observe(REFERENCE_FILTERS[reference]) - SDSS_TO_AB.get(reference, 0)
         gap = np.tile(wanted, len(FILTERS[system])) - seen[band]
         x = np.subtract(*(seen[end] for end in colour.split("-")))
@@ -123,7 +123,14 @@ def k_corrections(galaxies: Galaxies) -> dict[str, np.ndarray]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", type=Path, help="the folder that holds catalogues/")
-    galaxies = Galaxies(parser.parse_args().data)
+    folder = parser.parse_args().data / "catalogues"
+    tables = [
+        morphnet.extract(folder / name, "catalogue")[FEATURES].to_pandas()[::3]
+        for name in ("zoo_votes.csv", "sdss_expert.csv.gz", "nsa_expert.csv.gz")
+    ]
+    rows = np.concatenate([table.dropna() for table in tables])
+    sound = np.abs(rows[:, :4] - [1.7, 0.8, 0.35, 0.25]) < [1, 0.7, 0.4, 0.4]
+    galaxies = Galaxies(rows[sound.all(axis=1)])
     print(f"{len(galaxies.step)} galaxies\nsystem band: offset, slope, scatter")
     for system in FILTERS:
         for band, term in colour_terms(galaxies, system).items():

@@ -180,8 +180,7 @@ def test_z_is_the_redshift_where_the_band_has_another_name():
 
 def test_johnson_bands_are_not_sdss_bands():
     johnson = named("{}mag", dict.fromkeys("UBVRI", 12.0))
-    assert "cat_r_i" not in measure(johnson).colnames
-    assert measure(johnson, dereddened=True)["cat_b_v"] == pytest.approx(-0.11, abs=1e-4)
+    assert measure(johnson, dereddened=True)["cat_r_i"] < -0.1
     both = measure(johnson | named("{}mag", MAGS), dereddened=True)
     assert both["cat_r"] == np.float32(MAGS["r"])
 

@@ -3,7 +3,7 @@
 import astropy.units as u
 import numpy as np
 import pytest
-from astropy.table import Table, vstack
+from astropy.table import Column, Table, vstack
 
 import astro_morphnet as morphnet
 from astro_morphnet import Flag
@@ -43,12 +43,18 @@ GRIZY = named("{}mag", ELLIPTICAL | {"y": 13.8}, "grizy")
         named("{}", JOHNSON) | {"z": [0.03]},
         named("{}MAG", JOHNSON),
         {name.lower(): values for name, values in named("{}mag", JOHNSON).items()},
-        {"B-V": [0.97], "R-I": [0.63]},
     ],
 )
 def test_johnson_photometry_is_never_read_as_sdss(table):
     row = measure(table, dereddened=True)
-    assert not {"cat_r_i", "cat_u_r"} & set(row.colnames)
+    got = [row[name] for name in ("cat_r", "cat_u_g", "cat_g_r", "cat_r_i")]
+    np.testing.assert_allclose(got, [14.68, 1.81, 0.83, 0.37], atol=0.04)
+
+
+@pytest.mark.parametrize("table", [{"B-V": [0.97], "R-I": [0.63]}, named("{}mag", JOHNSON, "BV")])
+def test_a_few_johnson_colours_stay_johnsons(table):
+    row = measure(table, dereddened=True)
+    assert "cat_r_i" not in row.colnames
     assert row["cat_b_v"] == pytest.approx(0.97 - 0.11, abs=1e-4)
 
 
@@ -114,6 +120,44 @@ def test_a_name_or_unit_that_shows_another_quantity_is_refused(extra, columns, c
         measure(named("dered_{}") | extra, columns=columns)
 
 
+def described(text, bands="griz"):
+    columns = {f"{band}mag": Column([ELLIPTICAL[band]], description=text) for band in bands}
+    return columns | {"redshift": [0.08]}
+
+
+def test_descriptions_say_whose_plain_magnitudes_are():
+    as_ps1 = measure(described("Kron magnitude from the Pan-STARRS1 filter"))
+    assert list(as_ps1) == list(measure(described(""), photometry="ps1"))
+    assert not measure(described("SDSS model magnitude"))["feature_flags"] & Flag.ASSUMED_PHOTOMETRY
+    assert (
+        measure(described("Vega, converted to AB"))["cat_g_r"] == measure(described(""))["cat_g_r"]
+    )
+    infrared = described("", "gr") | {"Kmag": Column([13.45], description="Ks magnitude (AB)")}
+    assert measure(infrared, dereddened=True)["cat_g_k"] == pytest.approx(2, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("table", "cause"),
+    [
+        (described("Vega magnitude"), "Vega"),
+        (described("SkyMapper Petrosian magnitude"), "filters are not known"),
+        (described("Mean PSF magnitude in Pan-STARRS"), "PSF magnitudes miss"),
+        (described("") | {"ba": Column([0.2], description="1 - b/a")}, "ellipticity"),
+        (described("") | {"ba": Column([0.2], meta={"ucd": "src.ellipticity"})}, "ellipticity"),
+        (described("") | {"R50": Column([3.0], description="Radius in kpc")}, "an angle"),
+    ],
+)
+def test_a_description_that_shows_another_quantity_is_refused(table, cause):
+    with pytest.raises(morphnet.ColumnError, match=cause):
+        measure(table)
+
+
+def test_magnitudes_described_as_k_corrected_are_flagged():
+    with pytest.warns(morphnet.MorphnetWarning, match="rest_frame=True"):
+        assert Flag.OUT_OF_RANGE in flags(described("Rest-frame, K-corrected"))
+    assert Flag.OUT_OF_RANGE not in flags(described("Observed, not K-corrected"))
+
+
 def test_sizes_and_shapes_under_other_conventions():
     table = named("dered_{}") | {"ellip": [0.25], "R50_arcmin": [0.1], "R90_kpc": [9.0]}
     features = CATALOGUE.extract(Columns(Table(table), {"ellipticity": "ellip"}))
@@ -133,9 +177,11 @@ def test_negative_extinction_is_a_placeholder():
     [
         ({"objID": [2], "Type": [6]}, False),
         ({"objID": [SDSS_ID], "type": [6]}, True),
-        ({"objID": [str(SDSS_ID)], "type": [6]}, True),
-        ({"objID": [SDSS_ID], "type": [6], "redshift": [0.03]}, False),
-        ({"cl": [6]}, True),
+        ({"objID": [str(SDSS_ID)], "TYPE": [6]}, True),
+        ({"objID": [SDSS_ID], "type": [6], "photoz": [0.03]}, True),
+        ({"objID": [SDSS_ID], "TYPE": [6]}, True),
+        ({"objID": [SDSS_ID], "Type": [6], "petroR50_r": [6.0]}, False),
+        ({"cl": [6], "mode": [1], "zsp": [0.03]}, True),
         ({"cl": [3]}, False),
         ({"mode": [1], "class": [6]}, True),
     ],
@@ -182,6 +228,7 @@ def test_each_row_of_a_users_own_stack_is_measured_as_it_is_alone():
         Table(named("dered_{}") | {"R50": [4.0], "expAB_r": [0.5]}),
         Table(named("petroMag_{}") | {"deVAB_r": [0.7]}),
         Table(named("{}_cmodel_mag", bands="griz")),
+        Table({"g_r": [0.8], "r_i": [0.4]}),
     ]
     together = morphnet.extract(vstack(parts), "catalogue")
     for row, part in zip(together, parts, strict=True):
@@ -191,6 +238,12 @@ def test_each_row_of_a_users_own_stack_is_measured_as_it_is_alone():
             n: row[n] for n in row.colnames if n.startswith("cat_") and row[n] is not np.ma.masked
         }
         assert got == pytest.approx(wanted, abs=1e-5)
+
+
+def test_an_absolute_magnitude_in_another_band_does_not_cost_the_type():
+    row = measure(named("dered_{}") | {"KMag": [-24.0]})
+    assert row["cat_g_k"] is np.ma.masked
+    assert row["feature_flags"] & Flag.MISSING_INPUT
 
 
 def test_models_of_the_first_version_refuse_other_surveys():

@@ -9,6 +9,8 @@ from astropy.table import Table
 
 import astro_morphnet as morphnet
 
+MODEL_MAGS = [f"modelMag_{band}" for band in "ugriz"]
+
 
 @pytest.fixture
 def formats(shared_data):
@@ -22,7 +24,7 @@ def recorded(model):
 
 def test_the_recorded_scores_meet_the_targets():
     scores = recorded("catalogue")
-    assert scores["reference sample"]["rms"] <= 1.78
+    assert scores["reference sample"]["rms"] < 1.755
     for sample in "reference sample", "reference sample, colours alone":
         assert 0.64 <= scores[sample]["coverage"] <= 0.76
         assert scores[sample]["untyped"] < 0.01
@@ -35,6 +37,100 @@ def test_the_recorded_scores_meet_the_targets():
         assert zoo[f"{kind}, z > 0.1, redshift not given"] >= 0.8
     assert zoo["face-on spirals"] >= 0.8
     assert scores["early fraction at fixed luminosity"]["drift"] < 0.1
+
+
+@pytest.mark.parametrize(
+    ("sample", "rms"),
+    [
+        ("Legacy Surveys", 2.30),
+        ("2MRS", 2.29),
+        ("WISE with GALEX", 1.82),
+        ("S4G", 1.78),
+        ("OpenNGC", 2.60),
+        ("Legacy Surveys, joined", 1.76),  # the aim is 1.75
+        ("S4G, joined", 1.55),
+        ("everything, with SDSS", 1.47),  # the aim is 1.45
+    ],
+)
+def test_other_surveys_are_typed_better_than_by_boosting_on_each(sample, rms):
+    scores = recorded("catalogue")[sample]
+    assert scores["rms"] <= rms
+    assert 0.62 <= scores["coverage"] <= 0.76
+    assert scores["untyped"] < 0.05
+
+
+def test_a_galaxy_has_the_same_mean_type_in_any_system():
+    scores = recorded("catalogue")
+    differences = scores["same galaxies, difference in mean T"]
+    assert len(differences) == 15
+    assert max(map(abs, differences.values())) < 0.3
+    assert abs(scores["simulated ps1, by Tonry's relations"]["mean T less SDSS's"]) < 0.3
+    for system in "legacy", "ps1", "des", "hsc", "rubin":
+        assert 0.62 <= scores[f"simulated {system}"]["coverage"] <= 0.76
+    for system in "legacy", "des", "hsc", "rubin":  # Pan-STARRS's terms are not the templates'
+        assert abs(scores[f"simulated {system}"]["mean T less SDSS's"]) < 0.3
+    fractions = scores["K-corrected colours, MaNGA at z > 0.06"]
+    assert max(abs(value - fractions["experts"]) for value in fractions.values()) < 0.1
+
+
+@pytest.mark.parametrize("model", ["catalogue", "structure"])
+@pytest.mark.parametrize(
+    ("name", "sample"),
+    [
+        ("legacy_sga", "Legacy Surveys"),
+        ("2mrs", "2MRS"),
+        ("wise_galex", "WISE with GALEX"),
+        ("s4g", "S4G"),
+        ("openngc", "OpenNGC"),
+    ],
+)
+def test_todays_code_reads_the_surveys_as_the_recipe_did(shared_data, model, name, sample):
+    table = morphnet.read(shared_data / "surveys" / f"{name}.csv.gz")
+    table = table[np.isin(table["T_source"], ["nair", "efigi"])]
+    with pytest.warns(morphnet.MorphnetWarning, match="trained on"):
+        result = morphnet.evaluate(model, table, "T")
+    assert result.training_rows > 0.95 * len(table)
+    assert result.metrics["rms"] < recorded(model)[sample]["rms"] + 0.03
+
+
+def test_structure_is_free_of_colour(shared_data):
+    table = morphnet.read(shared_data / "surveys" / "legacy_sga.csv.gz")[:200]
+    before = morphnet.classify(table, "structure")["t_type"]
+    table["zmagSB26"] -= 0.5
+    table["k_m_ext"] = 9.0
+    np.testing.assert_array_equal(morphnet.classify(table, "structure")["t_type"], before)
+
+
+def test_the_legacy_sweeps_stars_and_faint_sources_get_no_type(shared_data):
+    typed = morphnet.classify(shared_data / "surveys" / "legacy_sweep-320m005-330p000.fits")
+    star = np.char.strip(np.array(typed["TYPE"], str)) == "PSF"
+    assert list(typed["morph_flags"] & morphnet.Flag.NOT_A_GALAXY > 0) == list(star)
+    faint = 22.5 - 2.5 * np.log10(typed["FLUX_R"]) > 19.2
+    assert typed["t_type"].mask[star | faint].all()
+    assert (typed["morph_flags"][~(star | faint)] & morphnet.Flag.OUT_OF_RANGE).all()
+
+
+def test_pan_starrs_filters_give_sdss_types(reference):
+    """The relations are Tonry et al.'s (2012)."""
+    sdss = {band: reference[f"modelMag_{band}"] for band in "griz"}
+    terms = {"g": (-0.012, -0.139), "r": (0, -0.007), "i": (0.004, -0.014), "z": (-0.013, 0.039)}
+    ps1 = {band: sdss[band] + a + b * (sdss["g"] - sdss["r"]) for band, (a, b) in terms.items()}
+    rest = {name: reference[name] for name in ("redshift", "extinction_r")}
+    ours, theirs = (
+        morphnet.classify(Table({f"{b}mag": m for b, m in bands.items()} | rest), photometry=system)
+        for bands, system in ((sdss, "sdss"), (ps1, "ps1"))
+    )
+    assert abs(np.ma.mean(theirs["t_type"] - ours["t_type"])) < 0.3
+    assert theirs["t_type_err"].mean() > ours["t_type_err"].mean()
+
+
+def test_k_corrected_colours_give_the_experts_early_fraction(shared_data):
+    table = morphnet.read(shared_data / "catalogues" / "manga_expert.csv.gz")
+    table = table["redshift", "g_i", "ba", "elpetro_th50_r", "T"][table["redshift"] > 0.08]
+    typed = morphnet.classify(table, rest_frame=True)
+    assert (typed["p_E"] + typed["p_S0"]).mean() == pytest.approx(
+        np.mean(table["T"] < 0.5), abs=0.1
+    )
 
 
 def test_the_shipped_network_costs_less_than_five_small_ones():
@@ -52,7 +148,7 @@ def test_todays_code_reads_the_training_rows_as_the_recipe_did(reference):
 
 def test_removing_a_column_does_not_shift_the_mean_type(reference):
     whole = morphnet.classify(reference)["t_type"]
-    for name in "redshift", "axis_ratio", "petroMag_r", "modelMag_u", "lnLDeV_r", "petroR50_r":
+    for name in "redshift", "axis_ratio", "petroMag_r", "lnLDeV_r", "petroR50_r", *MODEL_MAGS:
         fewer = reference[[other for other in reference.colnames if other != name]]
         moved = morphnet.classify(fewer)["t_type"] - whole
         assert abs(moved[~np.ma.getmaskarray(reference[name])].mean()) < 0.25, name

@@ -1,17 +1,11 @@
 """The range that the shipped models state."""
 
-from collections.abc import Collection
+from astro_morphnet.features.catalogue.bands import FAINTEST
 
-import numpy as np
-import pandas as pd
-
-from astro_morphnet.model.domain import Domain
-
-from .samples import COLOURS
-
-#: Masked below, flagged below, flagged above, masked above.
+#: Masked below, flagged below, flagged above, masked above. Other features have no limit.
 LIMITS = {
-    "cat_r": (6.0, 7.5, 18.0, 19.0),
+    "cat_r": (6.0, 7.5, *FAINTEST),
+    "cat_aperture_r": (6.0, 7.5, 19.5, 20.5),
     "cat_redshift": (-0.01, -0.003, 0.25, 0.33),
     "cat_absolute_r": (-25.5, -24.3, -13.0, -11.0),
     "cat_log_r50": (-0.1, 0.02, 2.2, 2.7),
@@ -27,18 +21,27 @@ LIMITS = {
     "cat_i_z": (-1.5, -0.4, 0.6, 1.3),
     "cat_u_r": (0.3, 0.7, 4.5, 6.5),
     "cat_g_i": (-0.4, 0.1, 2.2, 2.7),
+    "cat_r_z": (-2.0, -0.5, 1.25, 2.2),
+    "cat_u_b": (-3.0, -0.5, 3.2, 5.0),
+    "cat_b_v": (-1.5, -0.3, 1.9, 3.0),
+    "cat_b_i": (-3.0, -1.0, 3.0, 5.0),
+    "cat_j_k": (-2.5, -0.8, 0.8, 2.0),
+    "cat_h_k": (-2.5, -0.8, 0.5, 2.0),
+    "cat_w1_w2": (-2.5, -1.2, 0.3, 1.5),
+    "cat_w1_w3": (-7.0, -4.0, 3.0, 4.5),
+    "cat_w3_w4": (-5.0, -2.5, 4.0, 7.0),
+    "cat_fuv_nuv": (-4.0, -1.0, 3.5, 6.0),
+    "cat_nuv_g": (-2.0, -0.3, 7.0, 10.0),
+    "cat_g_k": (-4.0, -1.5, 3.5, 5.5),
+    "cat_g_w1": (-4.0, -1.7, 3.2, 5.5),
+    "cat_k_w1": (-4.0, -1.8, 1.5, 4.0),
+    "cat_nuv_w1": (-4.0, -1.3, 8.0, 11.0),
+    "cat_mu_25": (16.0, 18.7, 24.5, 27.0),
+    "cat_mu_26": (17.0, 19.7, 25.0, 27.5),
+    "cat_mu_k20": (14.0, 17.5, 23.0, 26.0),
+    "cat_mu_irac": (17.0, 19.7, 25.5, 28.0),
+    "cat_k_envelope": (-1.0, -0.1, 1.2, 3.0),
+    "cat_k_radius_ratio": (-0.7, -0.1, 0.8, 1.5),
+    "cat_log_c31": (0.0, 0.15, 1.2, 1.6),
+    "cat_c42": (0.5, 1.3, 7.0, 10.0),
 }
-#: Mahalanobis distances from the galaxies' colours: flagged beyond, masked beyond.
-NEAR, FAR = 5.5, 9.0
-
-
-def domain(rows: pd.DataFrame, features: Collection[str]) -> Domain:
-    limits = {name: ends for name, ends in LIMITS.items() if name in features}
-    if COLOURS[0] not in features:
-        return Domain(limits)
-    colours = rows[COLOURS]
-    for name in COLOURS:
-        colours = colours[colours[name].between(LIMITS[name][0], LIMITS[name][-1])]
-    centre = colours.mean().to_numpy(np.float32)
-    locus = {"names": COLOURS, "centre": centre, "covariance": colours.cov().to_numpy()}
-    return Domain(limits, locus | {"near": NEAR, "far": FAR})

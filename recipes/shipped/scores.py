@@ -1,10 +1,13 @@
 """Out-of-fold scores, measured through the same path that `classify` takes."""
 
+from typing import Any
+
 import numpy as np
 from astropy.table import Table, vstack
 
 import astro_morphnet as morphnet
-from astro_morphnet.evaluation import Evaluation, Prediction
+from astro_morphnet.evaluation import Evaluation
+from astro_morphnet.results.prediction import Prediction
 
 from .samples import colours_alone, is_reference, magnitudes_alone
 from .teacher import SCHEME
@@ -18,15 +21,17 @@ class OutOfFold:
     def __init__(self, models: dict[int, morphnet.Model]) -> None:
         self.models = models
 
-    def predict(self, table: Table) -> Prediction:
+    def predict(self, table: Table, **options: Any) -> Prediction:
         result = Prediction.empty(SCHEME, len(table))
         for fold, model in self.models.items():
             rows = np.asarray(table["fold"] == fold)
-            result[rows] = model.predict(model.measure(table[rows]))
+            result[rows] = model.predict_features(model.measure(table[rows], **options))
         return result
 
-    def evaluate(self, table: Table) -> Evaluation:
-        return Evaluation(table, self.predict(table), SCHEME.read(table["T"]), title="")
+    def evaluate(self, table: Table, **options: Any) -> Evaluation:
+        labels = np.ma.filled(table["T"], np.nan)
+        labels = np.where(np.abs(labels - 2) <= 8, labels, np.nan)
+        return Evaluation(table, self.predict(table, **options), labels, title="")
 
     def can_type(self, table: Table) -> bool:
         try:
@@ -65,10 +70,10 @@ def all_scores(models: OutOfFold, tables: dict[str, Table]) -> dict[str, Scores]
     for name in sorted(samples.keys() & _WHOLE_SAMPLES):
         column, shift = _largest_shift(models, samples[name])
         shifts[f"{name}, {column}"] = shift
-    return {f"{name} (out of fold)": values for name, values in scores.items()}
+    return scores
 
 
-def _early(prediction: Prediction) -> np.ndarray:
+def early_chance(prediction: Prediction) -> np.ndarray:
     return prediction.probabilities[:2].sum(axis=0)
 
 
@@ -91,7 +96,7 @@ def _late_types(results: list[Evaluation]) -> Scores:
 def _against_colour(result: Evaluation, colours: Table) -> Scores:
     """Red is u - r above 2.22, the divider of Strateva et al. (2001)."""
     u_r = np.ma.filled(colours["u_g"] + colours["g_r"], np.nan)
-    early, typed = _early(result.prediction) >= 0.5, result.prediction.typed
+    early, typed = early_chance(result.prediction) >= 0.5, result.prediction.typed
     red_spirals = typed & (u_r > 2.22) & (result.labels > 0.5)
     blue_early = typed & (u_r <= 2.22) & (result.labels < 0.5)
     return {
@@ -114,7 +119,7 @@ def _fractions(models: OutOfFold, reference: Table) -> Scores:
     scores = {}
     for name, rows in samples.items():
         scores[f"{name}: experts"] = early[rows].mean()
-        for method, prior in ("plain sum", "model"), ("corrected", None):
+        for method, prior in ("plain sum", None), ("prior='group'", "group"):
             fractions = morphnet.type_fractions(typed[rows], prior=prior)["fraction"]
             scores[f"{name}: {method}"] = fractions[:2].sum()
     return scores
@@ -124,8 +129,8 @@ def _volunteers(models: OutOfFold, zoo: Table) -> Scores:
     """The share of confident galaxies on the right side; NaN, for untyped, is on neither."""
     spiral, elliptical = np.asarray(zoo["spiral"] == 1), np.asarray(zoo["elliptical"] == 1)
     far = np.ma.filled(zoo["redshift"] > 0.1, False)
-    early = _early(models.predict(zoo))
-    blind = _early(models.predict(_without(zoo, "redshift")))
+    early = early_chance(models.predict(zoo))
+    blind = early_chance(models.predict(_without(zoo, "redshift")))
     return {
         "spirals": np.mean(early[spiral] < 0.5),
         "ellipticals": np.mean(early[elliptical] >= 0.5),
@@ -140,7 +145,7 @@ def _volunteers(models: OutOfFold, zoo: Table) -> Scores:
 
 def _drift(models: OutOfFold, zoo: Table) -> Scores:
     """Average over 0.25 mag bins from M_r = -22.75 to -21.5, which every redshift reaches."""
-    early = _early(models.predict(zoo))
+    early = early_chance(models.predict(zoo))
     absolute = np.ma.filled(morphnet.extract(zoo, "cat_absolute_r")["cat_absolute_r"], np.nan)
     bins = np.floor((absolute + 22.75) / 0.25)
     scores = {}

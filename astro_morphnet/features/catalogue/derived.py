@@ -37,8 +37,11 @@ def luminosity_distance(redshift: Array) -> Array:
     span = redshift / (root * (1 + root))  # 1 - 1 / root, without its rounding error
     total = np.zeros_like(span)
     for node, weight in _QUADRATURE:
-        square = (1 - node * span) ** 2
-        total += weight / np.sqrt(0.3 + 0.7 * square * square * square)
+        term = 1 - node * span
+        term *= term * term
+        term *= 0.7 * term
+        term += 0.3
+        total += weight / np.sqrt(term)
     return 2 * _HUBBLE_DISTANCE_KPC * (1 + redshift) * span * total
 
 
@@ -198,7 +201,7 @@ FEATURES = {
 SDSS_FEATURES = tuple(FEATURES)
 # All magnitudes are AB here.
 FEATURES |= {
-    "cat_r_z": _feature("r - z", lambda r_z: r_z),
+    "cat_r_z": _feature("r - z", lambda r_z: r_z, lambda cat_r_i, cat_i_z: cat_r_i + cat_i_z),
     "cat_colour_scatter": _feature(
         "the scatter of g - r about SDSS model colours, if it is another survey's",
         lambda colour_scatter: colour_scatter,

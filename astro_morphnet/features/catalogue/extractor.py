@@ -101,8 +101,9 @@ class CatalogueExtractor(Extractor):
         # Brightness, size and distance alone say too little to give a type.
         if not values.keys() & {*COLOURS, *PROFILE}:
             wanted = _COLOUR_COLUMNS if "cat_g_r" in self.features else ""
+            passed_over = [f"{note}." for note in quantities.notes if note.startswith("Not used")]
             raise NoInputsError(
-                " ".join([*quantities.unused, "The table has no usable columns."])
+                " ".join([*quantities.unused, *passed_over, "The table has no usable columns."])
                 + f" Looked for {wanted}{_PROFILE_COLUMNS}. {listing(columns.table)} If yours have "
                 "other names, map them, as in columns={'r50': 'my_radius', 'ps1.g': 'my_g'}."
             )

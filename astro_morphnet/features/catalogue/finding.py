@@ -70,7 +70,7 @@ def _index(systems: tuple[tuple[str, PhotometricSystem], ...]) -> dict[str, list
     for name, system in systems:
         for rank, magnitudes in enumerate(system.magnitudes):
             for (order, pattern), band in itertools.product(
-                enumerate(magnitudes.names), system.bands
+                enumerate(magnitudes.names), [magnitudes.only] if magnitudes.only else system.bands
             ):
                 aliases = [pattern.format(spelling) for spelling in system.spellings(band)]
                 if system.vectors and pattern.endswith("_{}"):
@@ -112,7 +112,7 @@ def find_photometry(
     named, kind = _parse_option(photometry, systems)
     order = {name: place for place, name in enumerate(systems)}
     entries = sorted(
-        (match for key in dict.fromkeys(columns.keys()) for match in index.get(key, ())),
+        (match for key in columns.name_keys for match in index.get(key, ())),
         key=lambda match: (match.system not in named, order.get(match.system, 0), match.rank),
     )
     marked = [m.system for m in entries if m.system and not m.bands and columns.has(m.alias)]
@@ -163,7 +163,14 @@ def find_photometry(
         _as_learnt(columns, owners, plain, index)
     for each, name in owners.systems.items():
         system = systems[name]
-        magnitudes = _plain_magnitudes(columns, name, each, sure=name in (*named, *marked))
+        sure = name in (*named, *marked) or each in owners.described
+        magnitudes = _plain_magnitudes(columns, name, each, sure=sure)
+        if (
+            name not in named
+            and "g" in system.bands
+            and columns.casts_doubt(each.column, r"\bpsf\b")
+        ):
+            magnitudes = Magnitudes("PSF", ())
         bands = tuple(_band(system, written) for written in each.bands)
         place = _PLAIN_RANK.get(name, _LAST / 2) if len(bands) == 1 else _LAST
         rank = (place, (*names.PLAIN, each.pattern).index(each.pattern))
@@ -188,7 +195,14 @@ def find_photometry(
     if owners.candidates and not optical:
         _ask(owners, systems)
     unowned = [each.column for each in owners.doubtful]
-    return Found({name: systems[name] for name in grouped}, grouped, unowned)
+    shown = {name: _with_full_bands(systems[name], some) for name, some in grouped.items()}
+    return Found(shown, grouped, unowned)
+
+
+def _with_full_bands(system: PhotometricSystem, groups: Sequence[Photometry]) -> PhotometricSystem:
+    if system.full_bands and groups and not (groups[0].is_colours or groups[0].magnitudes.names):
+        return replace(system, bands=system.full_bands) if len(groups[0].columns) > 2 else system
+    return system
 
 
 def _parse_option(

@@ -13,6 +13,10 @@ REST_FRAME_MARKS = (
     *("absmag", "absmag_r", "abs_mag_r", "petroabsmag_r", "kcorrect", "kcorr_r", "kcorrr"),
     *("elpetro_th50_r", "elpetro_ba", "elpetro_mass", "nsa_elpetro_th50_r", "nsa_elpetro_ba"),
 )
+#: What a column's name or description may say of it.
+UNKNOWN_FILTERS = r"gaia|skymapper|megacam|cfht|euclid|gunn|[js]-plus|\bztf\b|\bhst\b|usno"
+K_CORRECTED = r"^(?!.*(?:\bno|not|without|un).?k.?corr).*(?:rest.?frame|\bk.?corrected)"
+ELLIPTICITY = r"ellip(?!se|tical)|eccen|^ecc|^eps|\b1 ?- ?\(?b/a"
 REDDENING = ("ebv", "e(b_v)", "ebv_sfd", "e_bv", "ebv_sfd98", "ebvgal")
 
 REDSHIFT = (

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...arrays import Array
+from ...errors import ColumnError
 from ...flags import Flag
 from ...plugin import Columns
 from . import names
 from .bands import COLOURS, FAINTEST, OPTICAL_COLOURS, TYPICAL, k_correction
 from .finding import Found, Match, Photometry
-from .reader import ALL, Quantities, Reader, Rows, Source, any_known, locate
+from .reader import ALL, Quantities, Reader, Rows, Source, any_known, blank, locate
 from .sdss import KINDS
 from .system import PhotometricSystem
 
@@ -22,8 +23,6 @@ TYPICAL_REDDENING = 0.027
 TYPICAL_REDSHIFT = 0.035
 #: The rest-frame g - r, roughly, from each colour: slope and offset.
 _AS_G_R = {"g_r": (1, 0), "g_i": (0.68, 0), "u_r": (0.3, 0.05), "B_V": (1, 0), "r_i": (1.9, 0.05)}
-#: What to allow, in T, for colours of a galaxy's centre alone. No model has learnt from any.
-_CENTRAL_COLOUR_ERROR = 1.0
 #: The error in T, per unit of redshift, of taking K-corrected colours for observed ones.
 _K_CORRECTION_ERROR = 35
 
@@ -67,16 +66,20 @@ class PhotometryReader:
         best = groups[0]
         for group in groups:
             rows: Rows = ALL
-            if group.is_colours and group is not best:
-                # Ready-made colours serve where the table lacks one of their bands.
-                group = Photometry(group.system, _not_in(group.columns, best))
-                if not group.columns:
-                    continue
+            # Ready-made colours serve every row if the table lacks one of their bands.
+            if group.is_colours and (wanted := _not_in(group.columns, best)):
+                group = Photometry(group.system, wanted)
             elif group is not best:
                 if not self.fills:
                     continue
-                rows = np.flatnonzero(~coloured | ~measured & group.magnitudes.total)
-            colours, magnitudes = self._read_group(system, group, rows)
+                brightens = group.magnitudes.total and not group.is_colours
+                rows = np.flatnonzero(~coloured | ~measured & brightens)
+            try:
+                colours, magnitudes = self._read_group(system, group, rows)
+            except ColumnError:
+                if rows is ALL:
+                    raise
+                continue  # columns that only stand in must not stop the table
             if len(groups) > 1:
                 coloured[rows] |= any_known(colours)
                 measured[rows] |= any_known(magnitudes) & group.magnitudes.total
@@ -108,8 +111,8 @@ class PhotometryReader:
         colours = {name: values for name, values in converted.values.items() if name in COLOURS}
         if self.rest_frame and (_may_be_rest_frame(group) or not self.any_intrinsic):
             self._as_observed(colours, magnitudes, rows)
-        elif group.is_colours and self.rest_frame is None:
-            self._doubt_frame(group)
+        elif self.rest_frame is None:
+            self._doubt_frame(group, colours, rows)
 
         self._add_scatter(system, group, colours, rows)
         for name, values in (colours | magnitudes).items():
@@ -130,6 +133,8 @@ class PhotometryReader:
             values = reader.numbers(match.source) + (blue.vega - red[0].vega)
         else:
             values = reader.magnitude(match.source, blue, kind.unit)
+            if match.system != "sdss" and not self.rest_frame:
+                blank(values, values < 0)  # absolute magnitudes, such as VizieR's BMag
         if not (kind.dereddened or kind.absolute or (red and self.rest_frame)):
             usually_removed = kind.kind == KINDS["nsa"]
             dust = [self._dust(system, band, rows, usually_removed) for band in match.bands]
@@ -205,22 +210,26 @@ class PhotometryReader:
             values += correction(band) + np.where(values < 0, modulus, 0)
         quantities.note("Colours and absolute magnitudes: K-corrected, as rest_frame says")
 
-    def _doubt_frame(self, group: Photometry) -> None:
-        """Flag ready-made colours that the other columns' names show may be K-corrected."""
-        listed = [match.source.column for match in group.columns.values()]
-        quantities = self.quantities
-        quantities.note(f"Colours {', '.join(listed)}: taken as observed, not K-corrected")
-        if self.columns.has(*names.REST_FRAME_MARKS) and not self.columns.learnt >= set(listed):
-            redshift = quantities.values.get("redshift", np.full(quantities.rows, np.nan))
-            error = _K_CORRECTION_ERROR * np.nan_to_num(redshift, nan=TYPICAL_REDSHIFT).clip(
-                0, 0.15
+    def _doubt_frame(self, group: Photometry, colours: Mapping[str, Array], rows: Rows) -> None:
+        """Flag colours that their descriptions, or the other columns, show may be K-corrected."""
+        quantities, listed = self.quantities, [m.source.column for m in group.columns.values()]
+        doubted = any(self.columns.casts_doubt(name, names.K_CORRECTED) for name in listed)
+        if group.is_colours:
+            doubted |= (
+                self.columns.has(*names.REST_FRAME_MARKS) and listed[0] not in self.columns.learnt
             )
-            quantities.flag(Flag.ASSUMED_PHOTOMETRY | Flag.OUT_OF_RANGE, error > 0.5)
-            quantities.widen(error)
+        if not ((doubted or group.is_colours) and (used := any_known(colours)).any()):
+            return
+        quantities.note(f"Colours from {', '.join(listed)}: taken as observed, not K-corrected")
+        if doubted:
+            redshift = quantities.values.get("redshift", np.full(quantities.rows, np.nan))[rows]
+            redshift = np.nan_to_num(redshift, nan=TYPICAL_REDSHIFT).clip(0, 0.15)
+            error = _K_CORRECTION_ERROR * redshift * used
+            quantities.flag(Flag.ASSUMED_PHOTOMETRY | Flag.OUT_OF_RANGE, error > 0.5, rows)
+            quantities.widen(error, rows)
             quantities.unused.append(
-                f"Tables like this one often hold K-corrected colours, so rows typed from "
-                f"{', '.join(listed)} are flagged. Say which they are, with rest_frame=True or "
-                "rest_frame=False."
+                f"{', '.join(listed)} may be K-corrected, so the rows typed from them are flagged. "
+                "Say whether they are, with rest_frame=True or rest_frame=False."
             )
 
     def _add_scatter(
@@ -231,7 +240,7 @@ class PhotometryReader:
         scatter = system.scatter if kind.scatter is None else kind.scatter
         if self.rest_frame:
             scatter = max(scatter, 0.04)
-        if not (scatter or not kind.total) or not colours:
+        if not (scatter or kind.type_error) or not colours:
             return
         known = {
             name: quantities.values[name][rows] for name in colours if name in quantities.values
@@ -240,8 +249,8 @@ class PhotometryReader:
             name: np.where(np.isnan(known[name]), values, np.nan) if name in known else values
             for name, values in colours.items()
         }
-        if not kind.total:
-            quantities.widen(_CENTRAL_COLOUR_ERROR * any_known(new), rows)
+        if kind.type_error:
+            quantities.widen(kind.type_error * any_known(new), rows)
         if optical := {name: values for name, values in new.items() if name in OPTICAL_COLOURS}:
             # Some other system's colours beside SDSS's own leave those as good as they were.
             trusted = any_known({name: known[name] for name in known if name in optical})
@@ -296,9 +305,9 @@ class PhotometryReader:
                 self.quantities.note(f"{system.title} {band} is used only where {first} is missing")
         if system.depth and system.depth > FAINTEST[1] and group.system != "sdss":
             self.quantities.note(
-                f"Depth: {system.title} reaches r = {system.depth:g}, far beyond the galaxies that "
-                f"experts have typed. The shipped models flag those fainter than r = "
-                f"{FAINTEST[0]:g}, and give no type beyond r = {FAINTEST[1]:g}"
+                f"Depth: about r = {system.depth:g} in {system.title}, far beyond the galaxies "
+                "that experts have typed. The shipped models flag galaxies fainter than r = "
+                f"{FAINTEST[0]:g}, and give no type to those fainter than r = {FAINTEST[1]:g}"
             )
 
 

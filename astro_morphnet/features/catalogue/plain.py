@@ -1,10 +1,11 @@
 """Whose are the magnitudes with plain names, such as ``gmag``, ``R`` and ``B-V``?
 
-Only names decide. Optical bands are SDSS's unless something in the table says otherwise.
+Only names and descriptions decide. Optical bands are SDSS's unless the table says otherwise.
 """
 
+import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ...plugin import Columns
 from . import names
@@ -39,6 +40,8 @@ class Owners:
     systems: dict[Plain, str]
     doubtful: list[Plain]
     candidates: list[str]
+    #: Those whose descriptions name their system.
+    described: set[Plain] = field(default_factory=set)
 
 
 def find_owners(
@@ -55,12 +58,23 @@ def find_owners(
     for plain in found:
         fitting = [name for name in named if plain.letters <= _letters(systems[name])]
         usual = _USUAL_OWNERS.get(plain.bands[0].lower())
-        if _is_johnson(plain, found):
+        described = [
+            name
+            for name, system in systems.items()
+            if plain.letters <= _letters(system)
+            and columns.says(plain.column, system.described_as or re.escape(system.title))
+        ]
+        if len(described) == 1 and not fitting and not usual:
+            owners.systems[plain] = described[0]
+            owners.described.add(plain)
+        elif _is_johnson(plain, found):
             owners.systems[plain] = "johnson"
         elif _is_gaia(columns, plain, found):
             owners.doubtful.append(plain)
         elif fitting:
             owners.systems[plain] = fitting[0]
+        elif columns.says(plain.column, names.UNKNOWN_FILTERS):
+            owners.doubtful.append(plain)
         elif usual:
             # The Legacy Surveys' tables have WISE's bands too, on their own scale.
             sharing = [name for name in present if plain.letters <= _letters(systems[name])]
@@ -76,6 +90,7 @@ def find_owners(
         optical = [plain for plain in optical if "y" not in plain.letters]
     letters = {letter for plain in optical for letter in plain.letters}
     fitting = [name for name, system in systems.items() if letters <= _letters(system)]
+    present = [*present, *(owners.systems[plain] for plain in owners.described)]
     shown = [name for name in fitting if name in present and "g" in _letters(systems[name])]
     unlike_sdss = letters == set("grz") or (len(letters) > 1 and written <= set("URI"))
     if len(shown) == 1:

@@ -1,7 +1,6 @@
 """Reading every quantity that a table has."""
 
 import contextlib
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,7 +14,7 @@ from . import names
 from .derived import luminosity_distance, series_distance
 from .finding import Found, find_photometry
 from .photometry import PhotometryReader
-from .reader import Quantities, Reader, Source, blank, locate
+from .reader import Quantities, Reader, Source, any_known, blank, locate
 from .redshift import KM_PER_S_OF_LIGHT, is_coordinate, is_z_a_band
 from .sdss import SDSS
 from .system import Formula, PhotometricSystem
@@ -64,7 +63,17 @@ def read_quantities(
     if first_version:
         quantities.values.pop("mag_z", None)  # it gave no estimate of r
         quantities.sources.pop("mag_z", None)
+    elif {"u_r", "r_i"} <= quantities.values.keys():
+        _drop_u_without_g(quantities)
     return quantities, found
+
+
+def _drop_u_without_g(quantities: Quantities) -> None:
+    """The shipped model has learnt u - r alone and with all of ugri; beside r - i it is biased."""
+    values = quantities.values
+    blank(values["u_r"], ~any_known(values, ["g_r"]) & any_known(values, ["r_i"]))
+    if "g_r" not in values:
+        quantities.note("u is used only where there is g too, or no i")
 
 
 def _note_unused(
@@ -185,10 +194,10 @@ def _located(columns: Columns, spec: _Spec) -> list[list[Source]]:
 
 def formula_columns(columns: Columns, formula: Formula) -> list[Source]:
     """Find the columns that a formula takes: all of them, or none."""
-    if not all(columns.has(name.lower()) for name in formula[1:]):
+    found = [columns.all(fold_name(name))[:1] for name in formula[1:]]
+    if not all(found) or any(columns.table[name].ndim > 1 for (name,) in found):
         return []
-    found = [columns.find(name) for name in formula[1:]]
-    return [Source(name) for name in found if name and columns.table[name].ndim == 1]
+    return [Source(name) for (name,) in found]
 
 
 def _measure(
@@ -200,12 +209,11 @@ def _measure(
             values = np.asarray(spec[0](*map(reader.numbers, sources)), np.float32)
         values = values / KM_PER_S_OF_LIGHT if quantity == "velocity" else values
         return blank(values, np.isinf(values) | (values <= 0) & bool(unit))
-    doubted = quantity == "axis_ratio" and source.column not in reader.columns.learnt
-    if doubted and re.search(r"ellip(?!se|tical)|ecc|^eps", source.column, re.IGNORECASE):
+    if quantity == "axis_ratio" and reader.columns.casts_doubt(source.column, names.ELLIPTICITY):
         raise ColumnError(
             f"The column {source.column!r} seems to be an ellipticity, not the axis ratio b/a. "
             f"If it is 1 - b/a, pass columns={{'ellipticity': {source.column!r}}}; if it is b/a, "
-            "rename it."
+            "rename it and clear its description."
         )
     if quantity in ("redshift", "velocity"):
         return reader.redshift(source, velocity=quantity == "velocity")

@@ -26,6 +26,7 @@ _NANOMAGGY_NAMES = ("nmgy", "nanomaggy", "nanomaggies", "nmaggy", "nanomaggie")
 _JANSKY_PER_NANOMAGGY = 3.631e-6
 #: A unit that ends the name of a size, as in R50_kpc.
 _SIZE_SUFFIX = re.compile(r"[\W_](arcsec|arcmin|deg|pix|k?pc)(?:els?)?\W*$", re.IGNORECASE)
+_IN_KPC = r"^(?!.*arcsec).*\bkpc\b"
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,9 @@ class Quantities:
         if name not in self.values and rows is ALL:
             self.values[name] = values
         else:
-            known = self.values.setdefault(name, np.full(self.rows, np.nan, np.float32))
+            if name not in self.values:
+                self.values[name] = np.full(self.rows, np.nan, np.float32)
+            known = self.values[name]
             known[rows] = np.where(np.isnan(known[rows]), values, known[rows])
         columns = (*self.sources.get(name, ()), *(source.column for source in sources))
         self.sources[name] = tuple(dict.fromkeys(columns))
@@ -80,14 +83,17 @@ class Quantities:
 
 
 @functools.cache
-def _candidates(patterns: tuple[str, ...], bands: Sequence[str]) -> list[tuple[str, str, bool]]:
-    """List each name to look for, with its band and whether it leaves the band out."""
+def _candidates(
+    patterns: tuple[str, ...], bands: Sequence[str]
+) -> list[tuple[str, str, str, bool]]:
+    """List each name to look for, with its key, its band and whether it leaves the band out."""
     candidates = []
     for band in bands:
         for pattern in patterns:
-            candidates.append((pattern.format(band), band, False))
-            if pattern.endswith("_{}"):
-                candidates.append((pattern.removesuffix("_{}"), band, True))
+            for alias in dict.fromkeys([pattern.format(band), pattern.removesuffix("_{}")]):
+                if "{}" not in alias:
+                    stem = "{}" in pattern and alias != pattern.format(band)
+                    candidates.append((alias, name_key(alias.removeprefix("=")), band, stem))
     return candidates
 
 
@@ -114,9 +120,9 @@ def locate(
     With ``bare``, a name without its band (``PETROTH50``) counts as the first band.
     """
     found: list[Source | None] = []
-    for alias, band, stem in _candidates(tuple(patterns), bands):
+    for alias, key, band, stem in _candidates(tuple(patterns), bands):
         # A spare column may be ambiguous, which must not stop the table.
-        if found and len(columns.all(alias.lower())) > 1:
+        if key not in columns.name_keys or (found and len(columns.all(alias.lower())) > 1):
             continue
         if (name := columns.find(alias)) and (bare or not stem or columns.table[name].ndim > 1):
             found.append(source_of(columns, name, band, SDSS.vectors))
@@ -141,14 +147,18 @@ class Reader:
         """Give AB magnitudes."""
         unit = self.columns.unit(source.column)
         spelt = (usual_unit if unit is None else str(unit)).lower()
-        if "vega" in f"{spelt} {source.column}".lower() and not band.vega:
+        says = functools.partial(self.columns.says, source.column)
+        doubted = self.columns.casts_doubt(source.column, "vega")
+        if spelt == "mag" and band.vega and says(r"(?-i:\bAB\b)") and not says("vega"):
+            spelt = "abmag"
+        if not band.vega and ("vega" in spelt or (doubted and not says(r"(?-i:\bAB\b)"))):
             raise ColumnError(
                 f"The column {source.column!r} is on Vega's scale, but that band is read on the "
                 "AB scale. Convert it to AB magnitudes."
             )
         if spelt in ("mag", "mags", *_AB_NAMES) or "vega" in spelt:
             values = self.numbers(source)
-            blank(values, (values == 0) | (np.abs(values) >= 99))
+            blank(values, (values == 0) | (values == -1) | (np.abs(values) >= 99))
             if band.vega and spelt not in _AB_NAMES:
                 values += band.vega
         else:
@@ -163,6 +173,8 @@ class Reader:
         unit = self.columns.unit(source.column)
         if unit is None and (suffix := _SIZE_SUFFIX.search(source.column)):
             unit = suffix[1].lower()
+        elif unit is None and self.columns.casts_doubt(source.column, _IN_KPC):
+            unit = "kpc"
         elif unit is None:
             vector = source.element is not None and name_key(source.column) in PIXEL_VECTORS
             unit = "pix" if vector else usual_unit

@@ -113,6 +113,7 @@ SDSS = PhotometricSystem(
         "frac_dev": ("frac_dev", "fracdev_{}", "fracpsf_{}"),
     },
     unused=dict.fromkeys(("r50_kpc", "r90_kpc", "re_kpc"), "sizes must be angles"),
+    described_as="sdss|sloan",
     vectors=["ugriz", NSA_VECTOR],
     pixel_scale=0.396,
     depth=22.2,

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...arrays import Array
 from ...plugin import Columns
+from ...tables import fold_name
 from . import names
 from .quantities import formula_columns
 from .reader import Reader
@@ -19,6 +20,7 @@ SEYFERT_REDSHIFT = 0.1
 STELLAR_REDSHIFT = 0.001
 #: No star has a half-light radius this large, in arcsec.
 RESOLVED_RADIUS = 1.5
+_ISOPHOTES = ("d25", "r26", "k20_radius", "irac_radius")
 _SDSS_STAR = 6
 #: Every objID of every SDSS data release is above this.
 _LOWEST_OBJID = 5e17
@@ -43,7 +45,7 @@ def point_sources(
 
     def labelled(aliases: Iterable[str], word: str, code: int | None = None) -> Array:
         rows = np.zeros(len(columns), bool)
-        for name in filter(None, map(columns.find, aliases)):
+        for name in (name for alias in aliases for name in columns.all(fold_name(alias))):
             if columns.table[name].ndim == 1:
                 rows |= columns.equals(name, word, code)
         return rows
@@ -52,24 +54,22 @@ def point_sources(
     redshift = value("redshift")
     found = labelled(worded, "star") | labelled(names.OBJECT_CODES, "star", _SDSS_STAR)
     found |= labelled(worded, "qso") & ~(redshift < SEYFERT_REDSHIFT)
-    # Under so common a name as "type", a 6 may be a T of 6. It is SDSS's code only in SDSS's own
-    # tables, and not for what is plainly a galaxy.
-    if any(map(columns.find, names.COMMON_CLASSES)):
-        sixes = labelled(names.COMMON_CLASSES, "star", _SDSS_STAR)
-        galaxy = value("cat_log_r50") > np.log10(2 * RESOLVED_RADIUS)
-        galaxy |= (redshift > 3 * STELLAR_REDSHIFT) & (redshift < SEYFERT_REDSHIFT)
-        rows = np.flatnonzero(sixes & ~galaxy)
-        found[rows] |= _is_from_sdss(columns, rows)
+    for name in (name for alias in names.COMMON_CLASSES for name in columns.all(alias)):
+        if columns.table[name].ndim == 1:
+            rows = np.flatnonzero(columns.equals(name, "star", _SDSS_STAR))
+            found[rows] |= _is_sdss_code(columns, name, rows, value("cat_log_r50")[rows])
     for test, *rest in (rule for system in systems for rule in system.stars):
         if isinstance(test, str):
             for word in rest:
                 found |= labelled([test], word)
-        elif len(sources := formula_columns(columns, (test, *rest))) == len(rest):
+        elif sources := formula_columns(columns, (test, *rest)):
             found |= test(*map(Reader(columns).numbers, sources))
     found |= value("psf_minus_model_r") < POINT_SOURCE_EXCESS
     found |= value("lnl_star") > np.maximum(value("lnl_dev"), value("lnl_exp"))
 
     unproven = ~(value("cat_log_r50") > np.log10(RESOLVED_RADIUS))
+    for name in values.keys() & _ISOPHOTES:  # only catalogues of galaxies have these
+        unproven &= np.isnan(values[name])
     found |= unproven & (np.abs(redshift) < STELLAR_REDSHIFT)
     # Colour is the weakest evidence, so it counts only where there is no other.
     rows = np.flatnonzero(unproven & np.isnan(redshift) & np.isnan(value("psf_minus_model_r")))
@@ -80,13 +80,15 @@ def point_sources(
     return found
 
 
-def _is_from_sdss(columns: Columns, rows: Array) -> Array | bool:
-    if columns.has(*names.VIZIER_SDSS) or (columns.has("mode") and columns.has("class")):
-        return True
-    if (name := columns.find("objid")) is None:
+def _is_sdss_code(columns: Columns, name: str, rows: Array, log_r50: Array) -> Array | bool:
+    """Under so common a name as "type", a 6 may be a T of 6, and not SDSS's code for a star."""
+    ids = columns.find("objid")
+    if name.islower() and (ids or columns.has("mode", *names.VIZIER_SDSS)):
+        return True  # as SkyServer and VizieR spell it
+    if ids is None:
         return False
-    as_skyserver_spells_it = bool(columns.find("=type") or columns.find("=class"))
-    return as_skyserver_spells_it or columns.numbers(name, dtype=float, rows=rows) > _LOWEST_OBJID
+    large = log_r50 > np.log10(2 * RESOLVED_RADIUS)
+    return (columns.numbers(ids, dtype=float, rows=rows) > _LOWEST_OBJID) & ~large
 
 
 def blends(columns: Columns) -> Array | bool:

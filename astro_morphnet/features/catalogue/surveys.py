@@ -4,7 +4,9 @@ The optical colour terms are from recipes/colour_terms.py. The offsets between a
 from IRAC to WISE, are medians over galaxies measured both ways.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -35,6 +37,11 @@ def _antilog(values: Array) -> Array:
 
 def _dustpedia(name: str) -> Magnitudes:
     return Magnitudes("DustPedia", [name], "Jy", dereddened=True, beside=DUSTPEDIA_MARKS)
+
+
+def _central(kind: str, names: Sequence[str], **more: Any) -> Magnitudes:
+    """Magnitudes of a galaxy's centre. No typed table had any, so their error is a guess."""
+    return Magnitudes(kind, names, total=False, type_error=1.0, **more)
 
 
 def _z0mgs(**offsets: float) -> tuple[Magnitudes, Magnitudes]:
@@ -80,8 +87,8 @@ WISE = PhotometricSystem(
         *_z0mgs(),
         _dustpedia("wise_{}"),
         # AllWISE scales these apertures from 2MASS's isophote, and so misses some light.
-        Magnitudes("elliptical", ["{}gmag"], offsets=dict.fromkeys(("W1", "W2", "W3", "W4"), -0.3)),
-        Magnitudes("point-source", ("{}mpro", "{}mag", "{}mpropm"), total=False),
+        Magnitudes("elliptical", ["{}gmag"], total=False),
+        _central("point-source", ("{}mpro", "{}mag", "{}mpropm")),
     ),
     measures={"velocity": _VELOCITIES},
     pixel_scale=1.375,
@@ -128,8 +135,8 @@ TWOMASS = PhotometricSystem(
         Magnitudes("isophotal", ("{}_m_k20fe", "{}.k20e"), offsets=_ISOPHOTAL),
         _dustpedia("2mass_{}"),
         Magnitudes("total", ("{}mag", "{}_mag"), beside=_OPENNGC),
-        Magnitudes("point-source", ("{}_m", "{}_m_2mass"), total=False),
-        Magnitudes("point-source", ["{}mag"], total=False, beside=("qflg", "allwise", "w1mag")),
+        _central("point-source", ("{}_m", "{}_m_2mass")),
+        _central("point-source", ["{}mag"], beside=("qflg", "allwise", "w1mag")),
     ),
     measures={
         "k20_radius": ["r_k20fe", "r.k20e", (_antilog, "riso")],
@@ -156,11 +163,22 @@ JOHNSON = PhotometricSystem(
         "R": Band("V", 2.169, 0.085, 0.251, "B-R", vega=0.21),
         "I": Band("I", 1.505, vega=0.45),
     },
+    # The compilations' colours, from which the models learnt these bands, are rough. A table with
+    # more than B and V is someone's own photometry, which is better taken as SDSS's would be.
+    full_bands={
+        "U": Band("u", 4.334, 0.094, -0.040, "U-B", vega=0.79),
+        "B": Band("g", 3.626, -0.012, -0.374, "B-V", vega=-0.09),
+        "R": Band("r", 2.169, 0.024, 0.076, "B-R", vega=0.21),
+        "V": Band("r", 2.742, -0.092, -0.221, "B-V", vega=0.02),
+        "I": Band("i", 1.505, -0.029, 0.188, "V-I", vega=0.45),
+    },
     magnitudes=(
-        # z0MGS's B is HyperLeda's, less the extinction inside the galaxy as well.
-        Magnitudes("z0MGS", ["={}mag"], dereddened=True, offsets={"B": 0.3}, beside=["logd25hyp"]),
         Magnitudes("total", ("{}t_mag", "{}tmag")),
         Magnitudes("total", ["{}t"], beside=(*_LOG_D25, "r25")),
+        Magnitudes("photographic", ["phot_mag"], only="B", beside=["log_d25"]),
+        Magnitudes("HyperLeda", ["mag_leda"], only="B"),
+        # z0MGS's B is HyperLeda's, less the extinction inside the galaxy as well.
+        Magnitudes("z0MGS", ["={}mag"], dereddened=True, offsets={"B": 0.3}, beside=["logd25hyp"]),
     ),
     colours=("{}{}_color_tot", "{}_{}t", "({}_{})t"),
     extinction=["a_{}mag_galactic"],
@@ -168,6 +186,7 @@ JOHNSON = PhotometricSystem(
         "d25": [
             *((lambda log: 6 * 10**log, name) for name in _LOG_D25),  # in units of 0.1 arcmin
             (lambda log, _: 6 * 10**log, "d25", "r25"),  # VizieR's RC3
+            (lambda holmberg: 60 * holmberg / 1.21, "a26"),
             *("majax [arcmin]", "d25_leda [arcmin]", "d25 [arcmin]"),
         ],
         "axis_ratio": [
@@ -178,13 +197,13 @@ JOHNSON = PhotometricSystem(
         "ebv": [(lambda b, _: b / 3.626, *pair) for pair in (("ag", "logd25"), ("ab", "a26"))],
         "velocity": [*_VELOCITIES[:6], (lambda speed, _: speed, "v", "logd25"), *_VELOCITIES[6:]],
     },
+    described_as=r"johnson|cousins",
     marks=(*_LOG_D25, "majax", "d25_leda", "d25", "a26"),
     unused={
         **dict.fromkeys(
             ("btc", "itc", "ubtc", "bvtc", "bt_mag_corr", "bv_color_tot_corr", "ub_color_tot_corr"),
             "corrected by means of the type",
         ),
-        "phot_mag": "photographic",
         "v-r": "give the magnitudes, or B - V",
     },
 )
@@ -203,7 +222,7 @@ LEGACY = PhotometricSystem(
         Magnitudes(
             "Siena Galaxy Atlas",
             ("{}_mag_sb26", "{}magsb26", "{}_cog_params_mtot"),
-            offsets={"g": -0.09, "r": -0.08, "z": -0.11},
+            offsets={"g": -0.035, "r": -0.08, "z": -0.12},
             scatter=0.06,
         ),
         Magnitudes("Tractor", ["flux_{}"], "nanomaggy", unless=("flux_u", "flux_y")),
@@ -218,11 +237,12 @@ LEGACY = PhotometricSystem(
             (_from_ellipticities, f"{model}_e1", f"{model}_e2")
             for model in ("shape", "shapeexp", "shapedev")
         ],
-        "r26": ["sma_sb26", "smasb26", "radius_sb26"],
+        "r26": ["sma_sb26", "smasb26", "radius_sb26", (lambda diameter: 30 * diameter, "d26")],
         "redshift": ["z_leda", "z_phot_median", "z_phot_mean"],
     },
     stars=[(name, "PSF", "DUP", "GPSF") for name in ("type", "morphtype")],
     marks=_LEGACY_MARKS,
+    described_as=r"legacy surve|decals",
     pixel_scale=0.262,
     depth=23.4,
 )
@@ -230,8 +250,9 @@ LEGACY = PhotometricSystem(
 PS1 = PhotometricSystem(
     "Pan-STARRS",
     bands={
-        "g": Band("g", 3.172, -0.023, 0.207, "g-r"),
-        "r": Band("r", 2.271, 0.013, -0.005, "g-r"),
+        # g and r are Tonry et al.'s (2012). The templates' terms make g - r 0.02 bluer.
+        "g": Band("g", 3.172, 0.014, 0.162, "g-r"),
+        "r": Band("r", 2.271, 0.0, 0.008, "g-r"),
         "i": Band("i", 1.682, -0.002, 0.027, "r-i"),
         "z": Band("z", 1.322, -0.030, -0.052, "r-z"),
         "y": Band("z", 1.087, 0.002, 0.136, "r-y"),
@@ -253,6 +274,7 @@ PS1 = PhotometricSystem(
         for psf, kron in (("psfmag", "kronmag"), ("meanpsfmag", "meankronmag"), ("mag", "kmag"))
     ],
     marks=("objinfoflag", "ramean"),
+    described_as=r"pan-?starrs|\bps1\b",
     pixel_scale=0.25,
     depth=23.2,
 )
@@ -287,6 +309,7 @@ DES = PhotometricSystem(
         *((lambda score: score > 0.95, f"class_star_{band}") for band in "ir"),
     ],
     marks=["coadd_object_id"],
+    described_as=r"\bdes\b|dark energy survey|decam",
     pixel_scale=0.263,
     depth=24.4,
 )
@@ -316,6 +339,7 @@ HSC = PhotometricSystem(
         "redshift": ["specz_redshift", "photoz_best"],
     },
     stars=[(lambda value: value < 0.5, f"{band}_extendedness_value") for band in "ir"],
+    described_as=r"\bhsc\b|hyper suprime",
     pixel_scale=0.168,
     depth=26.0,
 )
@@ -357,6 +381,7 @@ RUBIN = PhotometricSystem(
         for name in ("refextendedness", "i_extendedness", "r_extendedness")
     ],
     marks=["refextendedness"],
+    described_as=r"rubin|lsst",
     pixel_scale=0.2,
     depth=26.0,
 )
@@ -374,8 +399,9 @@ KIDS = PhotometricSystem(
         **_ab(TWOMASS, "J", "H", "K"),
     },
     magnitudes=(
-        Magnitudes("GAaP", ["mag_gaap_{}"], dereddened=True, total=False),
+        _central("GAaP", ["mag_gaap_{}"], dereddened=True),
         Magnitudes("Kron", ["mag_auto_{}"], beside=("mag_gaap_r", "kids_tile")),
+        Magnitudes("Kron", ["mag_auto"], only="r", beside=("mag_gaap_r", "kids_tile")),
     ),
     scatter=0.06,
     extinction=["extinction_{}"],
@@ -390,6 +416,7 @@ KIDS = PhotometricSystem(
         (lambda score: score > 0.95, "class_star"),
     ],
     marks=["kids_tile"],
+    described_as=r"\bkids\b|omegacam",
     pixel_scale=0.214,
     depth=25.0,
 )
@@ -406,6 +433,7 @@ GAMA = PhotometricSystem(
         "ellipticity": ["galellip_{}"],
     },
     stars=[(lambda code: code == 2, "uberclass")],
+    described_as=r"\bgama\b",
     marks=["galindex_r"],
     depth=19.8,
 )

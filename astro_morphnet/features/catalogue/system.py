@@ -73,6 +73,8 @@ class Magnitudes:
         What to add to some bands, beyond their colour terms, to allow for the aperture.
     total
         False for a small aperture, which gives colours but not the galaxy's brightness.
+    type_error
+        What to add in quadrature to ``t_type_err``, for colours unlike any that models learnt.
     absolute
         True for rest-frame absolute magnitudes, which are read only with ``rest_frame=True``.
     scatter
@@ -81,6 +83,8 @@ class Magnitudes:
         Whether to flag the rows ``ASSUMED_PHOTOMETRY``.
     plain
         True for names that count only if ``photometry=`` or the system's ``marks`` say so.
+    only
+        The band, for names that do not say it.
     beside, unless
         For names that other surveys use too: the table must have one of the first columns, and
         none of the second.
@@ -97,10 +101,12 @@ class Magnitudes:
     dereddened: bool = False
     offsets: Mapping[str, float] = field(default_factory=dict)
     total: bool = True
+    type_error: float = 0.0
     absolute: bool = False
     scatter: float | None = None
     assumed: bool = False
     plain: bool = False
+    only: str = ""
     beside: Sequence[str] = ()
     unless: Sequence[str] = ()
 
@@ -134,8 +140,13 @@ class PhotometricSystem:
         the words that it may hold.
     marks
         Other columns by which to know the survey's tables.
+    described_as
+        A regular expression for the survey in the description of a column with a plain name. By
+        default it is the title.
     unused
         Columns that are known but not used, with the reason to report.
+    full_bands
+        In place of ``bands``, where plain or mapped columns give three bands or more.
     vectors
         The bands in each length of vector column. A vector has a name without its ``_{}``.
     pixel_scale
@@ -160,7 +171,9 @@ class PhotometricSystem:
     measures: Mapping[str, Sequence[str | Formula]] = field(default_factory=dict)
     stars: Sequence[Formula | tuple[str, ...]] = ()
     marks: Sequence[str] = ()
+    described_as: str = ""
     unused: Mapping[str, str] = field(default_factory=dict)
+    full_bands: Mapping[str, Band] = field(default_factory=dict)
     vectors: Sequence[Sequence[str]] = ()
     pixel_scale: float | None = None
     depth: float | None = None

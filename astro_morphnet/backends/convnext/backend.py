@@ -19,8 +19,8 @@ from .probe import linear_probe
 
 #: At this distance from the training rows a row is masked. It is flagged from 1.
 FAR = 2.0
-#: What an unfamiliar row adds to its error in quadrature, when just flagged and when `FAR`.
-_UNFAMILIAR_ERRORS = (1.0, 4.0)
+#: Some distances, and what each adds to a row's error in quadrature.
+_UNFAMILIAR_ERRORS = (0.6, 1.0, FAR), (0.0, 1.0, 4.0)
 #: So many rows suffice to describe what is familiar.
 _FAMILIAR_ROWS = 6000
 
@@ -72,7 +72,7 @@ class ConvNeXt(PlainState):
     default_start = "image"
     ordered_defaults: Mapping[str, float] = {"ordinal": 1.5}
     thread_safe = True
-    saved = ("weights", "sides", "descriptions", "alarms", "familiarity")
+    saved = ("weights", "sides", "descriptions", "alarms", "widening", "familiarity")
 
     #: In half precision, which halves the file and moves no type by as much as 0.01.
     weights: Weights
@@ -80,6 +80,9 @@ class ConvNeXt(PlainState):
     #: ``descriptions`` are result columns.
     sides: Sequence[str] = ()
     alarms: Sequence[Alarm] = ()
+    #: Where the network is too sure of itself: for some of the inputs beside the picture, its
+    #: index, some of its values, and what each adds to the squared error.
+    widening: Sequence[tuple[int, Sequence[float], Sequence[float]]] = ()
     #: The fields of a `Familiarity`.
     familiarity: dict[str, Array]
 
@@ -190,10 +193,11 @@ class ConvNeXt(PlainState):
         prediction, values, channels = self.assess(x)
         sides = dict(zip(self.sides, values.T.copy(), strict=True))
         distance = Familiarity(**self.familiarity).distance(channels)
-        flags = (distance > 1) * int(Flag.UNFAMILIAR) | (distance > FAR) * int(
-            Flag.FAR_OUT_OF_RANGE
-        )
-        variance = np.interp(distance, (1, FAR), _UNFAMILIAR_ERRORS, left=0) ** 2
+        flags = (distance > 1) * int(Flag.UNFAMILIAR)
+        flags[distance > FAR] |= Flag.FAR_OUT_OF_RANGE
+        variance = np.interp(distance, *_UNFAMILIAR_ERRORS) ** 2
+        for column, knots, variances in self.widening:
+            variance += np.nan_to_num(np.interp(x[:, PIXELS + column], knots, variances))
         for side, threshold, flag, error in self.alarms:
             flags[sides[side] > threshold] |= flag
             variance[sides[side] > threshold] += error**2

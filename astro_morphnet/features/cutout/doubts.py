@@ -1,4 +1,4 @@
-"""What an image shows of its own limits: its framing, its resolution and its band."""
+"""What an image shows of its own limits: its framing, its resolution, its noise and its band."""
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from ..image.sampling import Outline, Pyramid, directions, ring_medians
 OPTICAL, NEAR_INFRARED_END = (0.33, 1.0), 5.0
 #: A source less than this much wider than the PSF is a point.
 _POINT_SIZE = 1.12
+#: Below this S/N within the half-light radius, a type is doubtful.
+_CLEAR = 120
 _RADII = np.linspace(0.025, 1.575, 32, dtype=np.float32)
 _BODY = _RADII < 0.7
 
@@ -27,6 +29,7 @@ def doubts(stamp: Stamp, outline: Outline) -> list[Doubt]:
         *_gaps(stamp, outline, rings),
         *_centring(stamp, outline, rings),
         *_resolution(stamp, outline, grey),
+        *_noise(stamp, outline, rings),
         *_band(stamp.wavelength),
     ]
 
@@ -91,6 +94,20 @@ def _is_point(psf: Array, outline: Outline, grey: Pyramid) -> bool:
     # A masked core hides the source's size.
     has_core = np.isfinite(grey.sample(outline, radii[:1], 8, at_most=np.inf)).all()
     return bool(has_core) and size(grey, outline.x, outline.y) < _POINT_SIZE * point
+
+
+def _noise(stamp: Stamp, outline: Outline, rings: Array) -> list[Doubt]:
+    """Noise looks like a late type's clumps. The amounts fit SDSS stamps with noise added."""
+    if not stamp.linear:
+        return []
+    grey, profile, inner = stamp.pixels.mean(axis=0), ring_medians(rings), _RADII < 0.5
+    # Steps of three pixels, since resampling correlates neighbours.
+    noise = 1.05 * ring_medians(np.abs(grey[::2, 3:] - grey[::2, :-3]).ravel())
+    light = np.nan_to_num(profile[inner] - np.fmin.reduce(profile)) @ _RADII[inner]
+    signal = light / _RADII[inner].sum() * np.sqrt(np.pi) * outline.mean_radius / 2
+    if not signal < _CLEAR * noise:
+        return []
+    return [(Flag.LOW_SIGNAL, min(float(1.5 * _CLEAR * noise / max(signal, 1e-30)), 7.0))]
 
 
 def _band(wavelength: float | None) -> list[Doubt]:

@@ -87,6 +87,26 @@ def test_a_bad_image_masks_its_own_row(galaxies, tmp_path):
     assert np.allclose(typed["t_type"][-2:], classify(galaxies)["t_type"], atol=1e-4)
 
 
+def test_a_photograph_or_a_cluster_is_never_clean():
+    rng = np.random.default_rng(0)
+    y, x = np.indices((128, 128)) - 63.5
+    chessboard = 200 * (np.hypot(x, y) < 45) * (0.6 + 0.4 * ((x // 9 + y // 9) % 2))
+    swarm = np.histogram2d(*rng.normal(0, 18, (2, 900)), 128, [(-64, 64)] * 2)[0]
+    images = [chessboard + rng.uniform(5, 9, x.shape), 600 * gaussian_filter(swarm, 0.7)]
+    flags = classify([image.clip(0, 255).astype("u1") for image in images])["morph_flags"]
+    assert (flags & (MASKING | Flag.UNFAMILIAR)).all()
+
+
+def test_real_stars_and_pictures_off_centre_are_not_clean(shared_data):
+    folder = shared_data.parent / "cases" / "images"
+    stars = morphnet.read(folder / "deep_field_stars.csv")[::3]
+    stars["image"] = [str(folder / "deep_field_r.fits")] * len(stars)
+    assert morphnet.classify(stars)["t_type"].mask.mean() >= 0.9
+    assert morphnet.classify(folder / "PSF_HST.fits")["morph_flags"][0] & Flag.NOT_A_GALAXY
+    for name in "m60.png", "ngc3504.png":
+        assert morphnet.classify(folder / name)["morph_flags"][0] & Flag.OFF_CENTRE
+
+
 def test_no_rows_give_the_same_columns(galaxies):
     table = Table({"image": np.array(galaxies)})
     assert morphnet.classify(table[:0]).dtype == morphnet.classify(table).dtype
@@ -101,7 +121,7 @@ def test_the_command_types_files_and_shows_a_gallery(galaxies, tmp_path):
     assert np.allclose(morphnet.read(out)["t_type"], classify(galaxies)["t_type"][::-1], atol=1e-3)
     text = page.read_text(encoding="utf-8")
     assert text.count("data:image/jpeg") == 2
-    assert text.index("row 1<") < text.index("row 0<")
+    assert text.index("elliptical.fits<") < text.index("spiral.fits<")
 
 
 def test_typing_a_picture_imports_nothing_heavy(tmp_path):

@@ -113,7 +113,7 @@ def test_files_in_every_released_format_still_open(name, capsys):
 def test_every_built_in_back_end_has_such_a_file():
     offered = morphnet.plugins().iterrows("kind", "package", "name")
     built_in = {name for *origin, name in offered if origin == ["backend", "astro-morphnet"]}
-    assert built_in <= RELEASED.keys()
+    assert built_in - RELEASED.keys() == {"convnext"}  # which no release has saved yet
 
 
 @pytest.mark.parametrize("kind", ["catalogue", "structure", "image", "spectrum"])

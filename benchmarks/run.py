@@ -17,7 +17,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 #: Each section's script.
-SECTIONS = {name: f"{name}.py" for name in ("verbs", "classifying", "streaming")}
+SECTIONS = {name: f"{name}.py" for name in ("verbs", "classifying", "streaming", "similar")}
 SECTIONS["dask"] = "workers.py"
 SECTIONS |= {
     n: f"{n}.py" for n in ("training", "images", "frames", "morphometry", "spectra", "maps")

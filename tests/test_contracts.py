@@ -18,7 +18,7 @@ SMALL = {
     "som": {"shape": (4, 4), "epochs": 5},
 }
 SAMPLES = dict.fromkeys(("catalogue", "structure", "ball"), samples.catalogue)
-SAMPLES |= dict.fromkeys(("image", "rings", "cutout", "morphometry"), samples.images)
+SAMPLES |= dict.fromkeys(("image", "rings", "cutout", "embedding", "morphometry"), samples.images)
 SAMPLES["spectrum"] = samples.spectra
 
 

@@ -2,11 +2,12 @@ import copy
 
 import numpy as np
 import pytest
-from samples import spectra
+from samples import images, spectra
 from simulate import simulate
 
 import astro_morphnet as morphnet
 from astro_morphnet import Flag, LabelError, MorphnetWarning, OptionError, TrainingError
+from astro_morphnet.cli import main
 
 
 def survey(rows, seed):
@@ -108,6 +109,17 @@ def test_the_spectrum_model_keeps_its_components():
     mine = start.fine_tune(table[:100], "age", scheme=["old", "young"])
     assert morphnet.evaluate(mine, table[100:], "age").metrics["accuracy"] > 0.9
     assert np.array_equal(mine.predict(table)["pc"], start.predict(table)["pc"])
+
+
+@pytest.mark.filterwarnings("ignore:Fine-tuning did no better")
+def test_the_command_teaches_the_image_model_classes_of_ones_own(tmp_path):
+    table = images(40)
+    table["kind"] = (["round"] * 3 + ["flat"] * 2) * 8
+    morphnet.write(table[:30], labels := tmp_path / "labels.fits")
+    command = ["fine-tune", str(labels), "-l", "kind", "--scheme", "unordered", "-q"]
+    assert main([*command, "--option", "epochs=2", "-o", str(tmp_path / "mine.npz")]) == 0
+    typed = morphnet.classify(table[30:], tmp_path / "mine.npz")
+    assert np.mean(typed["morph_class"] == typed["kind"]) >= 0.8
 
 
 def test_what_it_refuses(trained):

@@ -12,7 +12,8 @@ def morphnet_extractors() -> dict[str, str]:
         "morphometry": "morphometry",
         "spectrum": "spectrum",
     }
-    return {name: f"{__name__}.{module}:{name.upper()}" for name, module in modules.items()}
+    found = {name: f"{__name__}.{module}:{name.upper()}" for name, module in modules.items()}
+    return found | {"embedding": "astro_morphnet.embedding:EMBEDDING"}  # it runs a shipped model
 
 
 @hookimpl

@@ -95,7 +95,9 @@ def similar(
     rows = _largest(cosines, n)
     added = [
         Column(rows, "morph_row", description="Row of the table searched, from 0"),
-        Column(cosines[rows], "morph_similarity", description="Cosine between the embeddings"),
+        Column(
+            cosines[rows].clip(-1, 1), "morph_similarity", description="Cosine of the embeddings"
+        ),
     ]
     found = attach(table[rows], Table(added), prefix, overwrite)
     record = query_record(asked, name, **its_reading) | {"reading": reading}
@@ -128,6 +130,8 @@ def _as_row(picture: Any) -> Table:
 def _vectors(table: Table) -> Array:
     """Give the embeddings, with NaN for blanks; without a copy, where none is needed."""
     values, blank = unmask(table[_COLUMN])
+    if values.dtype.kind == "O" and len({np.shape(cell) for cell in values}) == 1:  # as in pandas
+        values, blank = unmask(np.stack(list(values)))
     if values.ndim != 2 or values.dtype.kind != "f":
         raise ColumnError(f"{_COLUMN!r} must hold a vector in each row. Rename it, or remove it.")
     return np.where(blank, np.float32(np.nan), values) if blank.any() else values

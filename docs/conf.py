@@ -32,3 +32,4 @@ smartquotes = False  # it would turn --overwrite into a dash
 highlight_language = "text"
 automodapi_inheritance_diagram = False  # needs Graphviz
 doctest_show_successes = False
+doctest_test_doctest_blocks = ""  # pytest runs the examples in docstrings

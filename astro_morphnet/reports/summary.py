@@ -90,7 +90,8 @@ def _classified(subject: Subject, results: ResultColumns, tally: Tally) -> Summa
     _add_fit(summary, subject.fit)
     _add_flags(summary, tally)
     summary.add("Inputs", ("input", "from columns"), _inputs(record.get("inputs", {})))
-    if record.get("absent"):
+    # A model of many surveys lacks most of its inputs in any one, which is not worth a list.
+    if 0 < len(record.get("absent", ())) <= len(record.get("inputs", ())):
         summary.notes.append(f"Not in the table: {_words(record['absent'])}")
     return summary
 

@@ -65,10 +65,12 @@ def test_sentinels_and_doubtful_redshifts_are_masked(fetch, server, places):
     assert found["lnLDeV_r"].tolist() == [-1000] * 3
 
 
-def test_every_input_of_the_model_is_fetched(fetch, places):
+def test_every_input_that_sdss_has_is_fetched(fetch, places):
     typed = morphnet.classify(fetch("sdss", places))
-    # SDSS fits no Sersic profile.
-    assert set(json.loads(typed.meta["MNRECORD"])[""]["absent"]) <= {"cat_log_sersic_n"}
+    # The first model took SDSS's inputs alone. SDSS fits no Sersic profile.
+    first = morphnet.load_model(Path(__file__).parents[1] / "data/format_1_shipped_catalogue.npz")
+    fetched = json.loads(typed.meta["MNRECORD"])[""]["inputs"]
+    assert set(first.features) - fetched.keys() == {"cat_log_sersic_n"}
     assumed = morphnet.Flag.ASSUMED_EXTINCTION | morphnet.Flag.ASSUMED_PHOTOMETRY
     assert not (typed["morph_flags"] & assumed).any()
 

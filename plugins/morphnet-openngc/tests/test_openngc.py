@@ -59,16 +59,18 @@ def test_positions():
         morphnet.fetch("openngc", PLACES, radius="1 deg")
 
 
-def test_its_bands_are_not_taken_for_sdss_bands():
-    with pytest.raises(morphnet.ColumnError):
-        morphnet.classify(morphnet.fetch("openngc"))
+def test_its_bands_are_typed_as_their_own_and_not_as_sdss_bands():
+    typed = morphnet.classify(morphnet.fetch("openngc"))
+    assert "Johnson-Cousins" in typed.meta["MNRECORD"] and "SDSS" not in typed.meta["MNRECORD"]
+    assert abs(np.nanmean((typed["t_type"] - typed["T_openngc"]).filled(np.nan))) < 0.5
     mine = Table({"name": ["M87", "M51"], "redshift": [0.02, 0.03], "expAB_r": [0.4, 0.5]})
     for band, magnitude in zip("UGRIZ", [17.6, 15.8, 15.0, 14.6, 14.3], strict=True):
         mine[f"{band}mag"] = magnitude
     with pytest.warns(morphnet.MorphnetWarning, match="redshift"):
         joined = morphnet.fetch("openngc", mine)
-    alone, beside = (morphnet.classify(table)["t_type"] for table in (mine, joined))
-    assert np.isfinite(alone).all() and alone.tolist() == beside.tolist()
+    alone, beside = (morphnet.extract(table, "catalogue") for table in (mine, joined))
+    assert beside["cat_g_r"].tolist() == pytest.approx(alone["cat_g_r"].tolist())
+    assert "cat_j_k" in beside.colnames and "cat_j_k" not in alone.colnames
 
 
 def test_the_command(tmp_path):

@@ -52,6 +52,11 @@ class Request:
     extracted: bool = False
     learnt: frozenset[str] = frozenset()
 
+    @property
+    def given(self) -> dict[str, Any]:
+        """The options that are set."""
+        return {name: value for name, value in self.options.items() if value is not None}
+
     def view(self, table: Table) -> Columns:
         view = Columns(table, self.columns, self.hidden)
         view.learnt = self.learnt
@@ -60,7 +65,7 @@ class Request:
     def options_for(self, *extractors: Extractor) -> dict[str, Any]:
         """Give the options that are set, of those that the extractors declare."""
         known = {name for extractor in extractors for name in extractor.options}
-        return {k: v for k, v in self.options.items() if k in known and v is not None}
+        return {name: value for name, value in self.given.items() if name in known}
 
 
 @dataclass(frozen=True)
@@ -148,11 +153,10 @@ class Inputs:
     def required_columns(self, table: Table, request: Request) -> list[str]:
         """Name the columns that bear on the features, or raise what the columns would raise."""
         request = self.completed(table, request)
-        found = self._each(
-            request.view(table[:0]), request, lambda extractor: extractor.required_columns
-        )
+        view = request.view(table[:0])
+        found = self._each(view, request, lambda extractor: extractor.required_columns)
         named = {*self.training.get("sources", ()), *(n for each in found.values() for n in each)}
-        named.update(request.view(table).mapped.values())
+        named.update(view.mapped.values())
         return [name for name in table.colnames if name in named]
 
     def measure(self, table: Table, request: Request) -> Features:
@@ -174,9 +178,8 @@ class Inputs:
         This is the package's one loop over a table's rows. Where the table is a stack of
         differing files, each file's rows go as they would alone.
         """
-        given = {name: value for name, value in request.options.items() if value is not None}
         known = {name for extractor in self.loaded.values() for name in extractor.options}
-        refuse_unknown(given, sorted(known), "set of features")
+        refuse_unknown(request.given, sorted(known), "set of features")
         done = 0
         for file_rows, file in split_stack(table):
             completed = self.completed(file, request)
@@ -190,11 +193,12 @@ class Inputs:
                 narrow.meta = file.meta
                 tables, task = (narrow[rows] for rows in chunks), partial(function, request=request)
                 results = workers.map(task, tables, thread_safe) if workers else map(task, tables)
+            places = None if file is table else np.arange(len(table))[file_rows]
             for rows, result in zip(chunks, results, strict=True):
                 done += rows.stop - rows.start
                 if progress and done:
                     progress(done, len(table))
-                yield (rows if file is table else np.arange(len(table))[file_rows][rows]), result
+                yield (rows if places is None else places[rows]), result
 
     def chunk_rows(self, table: Table, request: Request) -> int:
         """The most rows to measure at once."""

@@ -225,9 +225,7 @@ class Model:
             "prior": dict(zip(self.scheme.classes, self.prior.round(5).tolist(), strict=True)),
             "prior_trend": self.prior_trend,
             "columns": {key: column_name(table, name, key) for key, name in columns.items()},
-            "options": {
-                name: value for name, value in request.options.items() if value is not None
-            },
+            "options": request.given,
             "inputs": others.sources,
             "absent": [name for name in self.features if name not in others.sources],
             "notes": others.notes,

@@ -94,7 +94,7 @@ def default_model(
     """Name the model of highest priority whose columns the table has."""
     offers = {name: _named(offer) for name, offer in registry.working("model")}
     ranks = {name: offer.priority for name, offer in offers.items() if offer.priority is not None}
-    header, failures = split_stack(table)[0][1][:0], list[tuple[bool, int, str]]()
+    header, failures = split_stack(table)[0][1][:0], dict[str, str]()
     for name in sorted(ranks, key=ranks.__getitem__, reverse=True):
         try:
             if suits := offers[name].suits:
@@ -102,14 +102,14 @@ def default_model(
             else:
                 as_model(name).inputs.required_columns(header, Request(columns, options or {}))
         except NoInputsError as error:
-            # A quick test only says what it looked for, so an extractor's diagnosis comes first.
-            reason = f"Model {name!r}: {str(error).replace(f' {listing(header)}', '')}"
-            failures.append((offers[name].suits is not None, len(failures), reason))
+            failures[name] = str(error).replace(f" {listing(header)}", "")
             continue
         except ColumnError:
             pass  # the columns are this model's, and it will name their fault
         return name
-    reasons = [reason for *_, reason in sorted(failures)]
+    # A quick test only says what it looked for, so an extractor's diagnosis comes first.
+    order = sorted(failures, key=lambda name: offers[name].suits is not None)
+    reasons = [f"Model {name!r}: {failures[name]}" for name in order]
     raise NoInputsError(" ".join(["No model suits the table.", *reasons, listing(header)]))
 
 
